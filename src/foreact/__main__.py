@@ -1,0 +1,3 @@
+from foreact.cli import main
+
+main()

@@ -1,0 +1,56 @@
+"""The commands: parse, call the library, print. Each imports the library only when it runs."""
+
+import logging
+import signal
+import sys
+
+from cyclopts import App, CycloptsError, Parameter
+
+from foreact.core.errors import ForeactError
+
+app = App(
+    name="foreact",
+    help="Who is in a video, what each is doing, where each will be and what comes next.",
+    default_parameter=Parameter(negative_iterable=(), negative_none=()),
+    suppress_keyboard_interrupt=False,
+)
+for _name, _summary in {
+    "run": "Watch videos or a camera, and write what is seen and foreseen.",
+    "import": "Turn label files into a data set.",
+    "extract": "Turn a data set's videos into features.",
+    "train": "Train a model on data sets.",
+    "evaluate": "Score a model, or someone's predictions, on a data set.",
+    "info": "Say what a model or a data set holds.",
+}.items():
+    _module = f"{_name}_" if _name == "import" else _name
+    app.command(f"foreact.cli.{_module}:command", name=_name, help=_summary)
+
+
+def main() -> None:
+    handler = logging.StreamHandler(_Stderr())
+    logging.getLogger("foreact").addHandler(handler)
+    logging.getLogger("foreact").setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(print_error=False, exit_on_error=False)
+    except CycloptsError as error:
+        _fail(f"{error} See `foreact --help`.", 2)
+    except ForeactError as error:
+        _fail(str(error), 1)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        _fail(f"{place}{error.strerror or error}. Check the path, its permissions and the disk.", 1)
+    except KeyboardInterrupt:
+        _fail("Interrupted.", 130)
+
+
+def _fail(message: str, status: int) -> None:
+    print(f"foreact: {' '.join(message.splitlines())}", file=sys.stderr)
+    sys.exit(status)
+
+
+class _Stderr:
+    """Looks up `sys.stderr` at each write, since a progress bar redirects it."""
+
+    def write(self, text: str) -> None:
+        sys.stderr.write(text)

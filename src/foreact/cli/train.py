@@ -1,0 +1,63 @@
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from foreact.core.errors import SettingError
+
+
+def command(
+    *datasets: Path,
+    preset: str,
+    out: Path,
+    split: tuple[str, ...] = (),
+    seed: int = 0,
+    start: Annotated[str | None, Parameter(name="--from")] = None,
+    detector: str | None = None,
+    changes: Annotated[tuple[str, ...], Parameter(name="--set")] = (),
+    device: str | None = None,
+) -> None:
+    """Train a model on data sets. After a kill, the same command goes on where it stopped.
+
+    Parameters
+    ----------
+    datasets
+        Data set folders.
+    preset
+        What to train: tubes-compact, actions, motion, steps-compact, tpnet or tempagg.
+    out
+        The model folder to make.
+    split
+        A column of splits.csv, once for each data set. By default the first.
+    seed
+        For the weights, the batches and the validation videos.
+    start
+        A model to go on from.
+    detector
+        For the actions preset: the model or hub detector whose tracks it learns from.
+    changes
+        KEY=VALUE changes one of the preset's settings.
+    device
+        cpu or cuda. By default CUDA when it is there.
+    """
+    from foreact.cli.progress import Bars, console
+    from foreact.jobs.train import train
+
+    if malformed := [change for change in changes if "=" not in change]:
+        raise SettingError(f"--set {malformed[0]} has no value. Write KEY=VALUE.")
+    model = train(
+        *datasets,
+        preset=preset,
+        out=out,
+        split=split,
+        seed=seed,
+        start=start,
+        detector=detector,
+        settings=dict(change.split("=", 1) for change in changes),
+        device=device,
+        progress=Bars(),
+    )
+    for role, part in model.manifest.parts.items():
+        for name, score in part.validation.items():
+            console.print(f"The {role}'s validation {name}: {score:.1f}")
+    console.print(f"Wrote {out}. Try it: foreact run VIDEO --model {out}")

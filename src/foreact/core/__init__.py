@@ -1,0 +1,1 @@
+"""What every part shares: boxes, results, settings, the model folder and errors."""

@@ -1,0 +1,151 @@
+"""A model is a folder: `model.json`, and the ONNX graphs of its parts."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from foreact.core.errors import ModelError
+from foreact.core.graph import Graph
+from foreact.core.settings import Settings, first_problem
+
+FORMAT = 1
+MANIFEST = "model.json"
+BUILTIN = Path(__file__).parent.parent / "builtin"
+_REMEDY = "Copy the model folder again, or retrain it."
+
+Role = Literal["detector", "recogniser", "forecaster", "anticipator", "intent"]
+S = TypeVar("S", bound=Settings)
+
+
+class PartRecord(BaseModel):
+    """One trained part, as `model.json` holds it."""
+
+    kind: str  # which code runs it
+    settings: dict[str, Any]
+    classes: list[str] = []
+    facts: dict[str, Any] = {}  # what training found out: thresholds, the encoder, other names
+    validation: dict[str, float] = {}
+    curve: list[dict[str, float]] = []  # at each validation: step, loss terms, score
+
+
+class DataRecord(BaseModel):
+    name: str
+    split: str
+    train_videos: int
+    val_videos: int
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    preset: str
+    seed: int
+    data: list[DataRecord]
+    parts: dict[Role, PartRecord]
+    scores: dict[str, float] = {}  # measured on test data, by a recipe
+    files: dict[str, str] = {}  # SHA-256 of each file that a part reads
+
+    def save(self, folder: Path) -> None:
+        """Write `model.json` beside the files that are already in `folder`."""
+        loaded = sorted(
+            p for p in folder.iterdir() if p.suffix in (".onnx", ".npz", ".safetensors")
+        )
+        self.files = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in loaded}
+        (folder / MANIFEST).write_text(self.model_dump_json(indent=1) + "\n", encoding="utf-8")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A loaded model folder. It holds no video's state, so many streams can share it."""
+
+    folder: Path
+    manifest: Manifest
+    _graphs: dict[tuple[str, str | None], Graph] = field(default_factory=dict, repr=False)
+
+    def part(self, role: Role) -> "Part | None":
+        record = self.manifest.parts.get(role)
+        return Part(self, record) if record else None
+
+    def read(self, name: str) -> bytes:
+        """A file of the folder, checked against its digest."""
+        path = self.folder / name
+        if name not in self.manifest.files or not path.is_file():
+            raise ModelError(f"{path}: the file is missing. {_REMEDY}")
+        data = path.read_bytes()
+        if hashlib.sha256(data).hexdigest() != self.manifest.files[name]:
+            raise ModelError(f"{path}: the file is damaged (its checksum differs). {_REMEDY}")
+        return data
+
+    def graph(self, name: str, device: str | None, *, small: bool = False) -> Graph:
+        if (name, device) not in self._graphs:
+            self._graphs[name, device] = Graph(self.read(f"{name}.onnx"), device, small=small)
+        return self._graphs[name, device]
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    model: Model
+    record: PartRecord
+
+    def config(self, kind: type[S]) -> S:
+        return self._checked(kind, self.record.settings)
+
+    def facts(self, kind: type[S]) -> S:
+        return self._checked(kind, self.record.facts)
+
+    def _checked(self, kind: type[S], values: dict[str, Any]) -> S:
+        try:
+            return kind.model_validate(values)
+        except ValidationError as error:
+            path = self.model.folder / MANIFEST
+            raise ModelError(f"{path}: {first_problem(error)}. {_REMEDY}") from None
+
+
+ModelLike = Model | str | Path
+
+
+def shipped_models() -> list[str]:
+    return sorted(path.parent.name for path in BUILTIN.glob(f"*/{MANIFEST}"))
+
+
+def load_model(model: ModelLike) -> Model:
+    """A model from its folder, or a shipped one by name. A model folder of that name wins."""
+    if isinstance(model, Model):
+        return model
+    folder = Path(model)
+    if (folder / MANIFEST).is_file():
+        return _load(folder)
+    if str(model) in shipped_models():
+        return shipped_model(str(model))
+    if folder.is_dir():
+        raise ModelError(f"{folder}: no {MANIFEST} here. Name a folder that `foreact train` made.")
+    raise ModelError(
+        f"{model}: no such model. Name a folder that `foreact train` made, "
+        f"or a shipped model: {', '.join(shipped_models())}."
+    )
+
+
+@cache
+def shipped_model(name: str) -> Model:
+    return _load(BUILTIN / name)
+
+
+def _load(folder: Path) -> Model:
+    path = folder / MANIFEST
+    try:
+        content = json.loads(path.read_bytes())
+        version = content.get("format") if isinstance(content, dict) else None
+        if isinstance(version, int) and version > FORMAT:
+            raise ModelError(
+                f"{path}: saved in format {version}, and this foreact reads up to {FORMAT}. "
+                "Upgrade foreact."
+            )
+        return Model(folder, Manifest.model_validate(content))
+    except ValidationError as error:
+        raise ModelError(f"{path}: {first_problem(error)}. {_REMEDY}") from None
+    except (ValueError, OSError) as error:
+        raise ModelError(f"{path}: not readable JSON ({error}). {_REMEDY}") from None

@@ -1,0 +1,27 @@
+"""The action tube, as labelled or as predicted."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from foreact.core.arrays import Floats
+
+PERSON = "person"  # the label of someone whose action is not labelled or not known
+
+
+@dataclass(frozen=True, eq=False)
+class Tube:
+    """One class and one box on each frame of an unbroken range."""
+
+    label: str
+    start: int  # the first frame
+    boxes: Floats  # (T, 4) source pixels
+    score: float = 1.0
+    track: int = 0
+    frame_scores: Floats | None = None  # (T,) each known on its own frame
+    future: Floats = field(default_factory=lambda: np.zeros((0, 4)))  # (F, 4) from frame `stop` on
+
+    @property
+    def stop(self) -> int:
+        """The frame after the last."""
+        return self.start + len(self.boxes)

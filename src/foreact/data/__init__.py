@@ -1,0 +1,1 @@
+"""The data set folder and its tables."""

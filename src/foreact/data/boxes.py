@@ -1,0 +1,96 @@
+"""`boxes.csv`: who is where on which frame, and doing what."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from foreact.core.arrays import Bools, Floats, Ints
+from foreact.core.tube import PERSON, Tube
+from foreact.data.tables import Columns, read_table, refuse_rows
+
+CORNERS = ["x1", "y1", "x2", "y2"]
+REQUIRED: Columns = {
+    "video": pl.String,
+    "frame": pl.Int64,
+    **dict.fromkeys(CORNERS, pl.Float64),
+    "label": pl.String,
+}
+OPTIONAL: Columns = {"track": pl.String, "ignore": pl.Boolean, "interpolated": pl.Boolean}
+NO_TRACK = -1
+
+
+@dataclass(frozen=True, eq=False)
+class VideoBoxes:
+    """One video's N rows, by frame. A person with two actions at once has two rows."""
+
+    frames: Ints  # (N,)
+    boxes: Floats  # (N, 4)
+    labels: Ints  # (N,) index into `names`
+    tracks: Ints  # (N,) NO_TRACK where the table does not tell who it is
+    ignore: Bools  # (N,) a crowd or a hard case: neither found nor missed
+    names: tuple[str, ...]
+
+    def rows_on(self, frame: int) -> slice:
+        first, last = np.searchsorted(self.frames, [frame, frame + 1])
+        return slice(int(first), int(last))
+
+    def tubes(self) -> list[Tube]:
+        """Each unbroken run of one action along one track."""
+        acting = np.array([name != PERSON for name in self.names], bool)[self.labels]
+        rows = np.flatnonzero(acting & ~self.ignore & (self.tracks != NO_TRACK))
+        rows = rows[np.lexsort((self.frames[rows], self.labels[rows], self.tracks[rows]))]
+        breaks = np.diff(self.frames[rows]) != 1
+        breaks |= (np.diff(self.tracks[rows]) != 0) | (np.diff(self.labels[rows]) != 0)
+        return [
+            Tube(
+                self.names[self.labels[run[0]]],
+                int(self.frames[run[0]]),
+                self.boxes[run],
+                track=int(self.tracks[run[0]]),
+            )
+            for run in np.split(rows, np.flatnonzero(breaks) + 1)
+            if len(run)
+        ]
+
+
+def read_boxes(path: Path, also: Columns | None = None) -> pl.DataFrame:
+    """The checked table, with `also` as further optional columns."""
+    table = read_table(path, REQUIRED, {**OPTIONAL, **(also or {})})
+    refuse_rows(table, path, pl.col("frame") < 0, "frame is {frame}. Count frames from 0.")
+    refuse_rows(
+        table,
+        path,
+        (pl.col("x2") <= pl.col("x1")) | (pl.col("y2") <= pl.col("y1")),
+        "the box {x1:g},{y1:g},{x2:g},{y2:g} is reversed or empty. "
+        "Give the top left corner, then the bottom right one.",
+    )
+    return table.with_columns(pl.col("ignore", "interpolated").fill_null(False))
+
+
+def by_video(table: pl.DataFrame) -> dict[str, VideoBoxes]:
+    names = tuple(sorted(table["label"].unique()))
+    lone = pl.struct(CORNERS).n_unique().over("video", "frame").max().over("video") == 1
+    untracked = pl.col("track").is_null().all().over("video")
+    numbered = pl.col("track").rank("dense").cast(pl.Int64).fill_null(NO_TRACK)
+    table = table.with_columns(track=pl.when(untracked & lone).then(0).otherwise(numbered))
+    table = table.sort("video", "frame", maintain_order=True)
+    columns = (
+        table["frame"].to_numpy(),
+        table.select(CORNERS).to_numpy(order="c"),
+        table["label"].cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64),
+        table["track"].to_numpy(),
+        table["ignore"].to_numpy(),
+    )
+    videos, first = {}, 0
+    for count, video in table["video"].rle().struct.unnest().iter_rows():
+        frames, boxes, labels, tracks, ignore = (part[first : first + count] for part in columns)
+        videos[video] = VideoBoxes(frames, boxes, labels, tracks, ignore, names)
+        first += count
+    return videos
+
+
+def no_boxes() -> VideoBoxes:
+    none = np.zeros(0, np.int64)
+    return VideoBoxes(none, np.zeros((0, 4)), none, none, np.zeros(0, bool), ())

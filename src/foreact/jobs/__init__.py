@@ -1,0 +1,1 @@
+"""Whole jobs. Each joins data, a Stream and a report."""

@@ -1,0 +1,106 @@
+"""Data sets in, a model folder out: whole, or not at all."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from foreact.core.errors import SettingError, TrainingError, require_extra
+from foreact.core.model_folder import Manifest, Model, ModelLike, load_model
+from foreact.core.progress import QUIET, Progress
+from foreact.data.dataset import Dataset
+from foreact.jobs.presets import Job, check_preset, load_preset
+
+
+def train(
+    *datasets: str | Path,
+    preset: str,
+    out: str | Path,
+    split: str | Sequence[str] = (),
+    seed: int = 0,
+    start: ModelLike | None = None,
+    detector: str | None = None,
+    settings: Mapping[str, object] | None = None,
+    device: str | None = None,
+    progress: Progress = QUIET,
+) -> Model:
+    """Train `preset` and write the model folder `out`.
+
+    Unfinished work is kept in `out`.partial, and the same call goes on from it. `split` names a
+    column of each data set's `splits.csv`, `start` is a model to go on from, and `settings`
+    changes the preset's settings by name.
+    """
+    check_preset(preset)
+    out, data = Path(out), [Dataset(root) for root in datasets]
+    split_names = _one_split_each(split, len(data))
+    start_model = load_model(start) if start is not None else None
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise SettingError(f"{out}: already exists. Choose another --out, or remove it.")
+    if seed < 0:
+        raise SettingError(f"The seed is {seed}. Give 0 or more.")
+    require_extra("train", "Training", "torch", "timm", "accelerate", "onnx", "safetensors")
+    from foreact.learning.task import Run
+
+    recipe = load_preset(preset)
+    config = recipe.CONFIG.changed(settings or {})
+    workdir = out.resolve().with_name(f"{out.resolve().name}.partial")
+    identity = {
+        "preset": preset,
+        "settings": config.model_dump(mode="json"),
+        "data": [_fingerprint(dataset) for dataset in data],
+        "splits": split_names,
+        "seed": seed,
+        "from": start_model and start_model.manifest.files,
+        "detector": detector,
+    }
+    _claim(workdir, json.dumps(identity, indent=1))
+    run = Run(workdir, seed, device, progress)
+    job = Job(data, split_names, run, workdir / "model", start_model, detector, settings or {})
+    job.folder.mkdir(exist_ok=True)
+    try:
+        parts = recipe.train(job, config)
+    except Exception:
+        if not _has_checkpoints(workdir):
+            shutil.rmtree(workdir)
+        raise
+    Manifest(preset=preset, seed=seed, data=list(job.used.values()), parts=parts).save(job.folder)
+    job.folder.replace(out)
+    shutil.rmtree(workdir)
+    return load_model(out)
+
+
+def _one_split_each(split: str | Sequence[str], count: int) -> list[str | None]:
+    names: list[str | None] = [split] if isinstance(split, str) else list(split)
+    if not count:
+        raise SettingError("There is nothing to train on. Name a data set folder.")
+    if len(names) not in (0, count):
+        raise SettingError(
+            f"{len(names)} splits for {count} data sets. Give one --split for each, or none."
+        )
+    return names or [None] * count
+
+
+def _fingerprint(dataset: Dataset) -> dict[str, str]:
+    tables = sorted(dataset.root.glob("*.csv"))
+    return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in tables}
+
+
+def _has_checkpoints(workdir: Path) -> bool:
+    return any(workdir.glob("*.safetensors"))
+
+
+def _claim(workdir: Path, identity: str) -> None:
+    """Make the work folder, or check that what it holds is this same job's."""
+    note = workdir / "job.json"
+    if workdir.exists() and not note.is_file() and any(workdir.iterdir()):
+        raise TrainingError(f"{workdir}: is in the way. Move it, or choose another --out.")
+    if note.is_file() and note.read_text(encoding="utf-8") != identity:
+        if _has_checkpoints(workdir):
+            raise TrainingError(
+                f"{workdir}: holds unfinished training with other settings or data. "
+                "Repeat that command to resume it, delete the folder, or choose another --out."
+            )
+        shutil.rmtree(workdir)
+    workdir.mkdir(parents=True, exist_ok=True)
+    note.write_text(identity, encoding="utf-8")

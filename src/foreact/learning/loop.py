@@ -1,0 +1,157 @@
+"""The training loop of every preset."""
+
+import copy
+import time
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from accelerate.utils import send_to_device
+from torch import Tensor, nn
+
+from foreact.core.errors import TrainingError
+from foreact.core.progress import log
+from foreact.learning import hardware
+from foreact.learning.checkpoint import Checkpoint, History
+from foreact.learning.task import Named, Run, Task
+
+CHECKPOINT_EVERY_S = 30.0
+
+
+def fit(task: Task[Any, Any], run: Run) -> History:
+    """Train `task.network` in place, going on from a checkpoint in the work folder if there is one.
+
+    The network ends on the CPU, in eval mode, with the weights that validated best.
+    """
+    hardware.tune_cpu()
+    trainer = _Trainer(task, run, hardware.accelerator_for(run.device))
+    history = trainer.checkpoint.history
+    steps, validations = task.schedule.steps, task.schedule.validations
+    validate_at = {-(-steps * (i + 1) // validations) for i in range(validations)}
+    saved_at = time.monotonic()
+    with run.progress.task(f"Training the {task.name}", steps) as update:
+        while history.step < steps:
+            trainer.step()
+            if history.step in validate_at:
+                trainer.validate()
+            if history.step == steps or time.monotonic() - saved_at > CHECKPOINT_EVERY_S:
+                trainer.save()
+                saved_at = time.monotonic()
+            update(history.step, trainer.status())
+    trainer.finish()
+    return history
+
+
+class _Loss(nn.Module):
+    """Puts the whole loss in one forward call, which distributed training needs to see."""
+
+    def __init__(self, task: Task[Any, Any]) -> None:
+        super().__init__()
+        self.network, self._task = task.network, task
+
+    def forward(self, batch: Named, step: int) -> dict[str, Tensor]:
+        return self._task.loss(batch, step)
+
+
+class _Trainer:
+    def __init__(self, task: Task[Any, Any], run: Run, accelerator: Accelerator) -> None:
+        self._task, self._seed, self._accelerator = task, run.seed, accelerator
+        network = task.network.to(accelerator.device)
+        self._kept = copy.deepcopy(network) if task.schedule.averaging else network
+        self._half = task.half_precision and hardware.has_bfloat16(accelerator.device)
+        if self._half and accelerator.device.type == "cpu":
+            hardware.run_slow_layers_in_float32(network)
+        self._optimizer = task.optimizer()
+        self._rates = [group["lr"] for group in self._optimizer.param_groups]
+        self._loss = accelerator.prepare_model(_Loss(task))
+        self._terms: dict[str, list[float]] = defaultdict(list)  # since the last validation
+        networks = {"network": network} | ({"average": self._kept} if self._averages else {})
+        path = run.workdir / f"{task.name}.safetensors"
+        self.checkpoint = Checkpoint(path, networks, self._optimizer)
+        if path.exists():
+            self.checkpoint.restore()
+            log.info("Resuming the %s from step %d.", task.name, self.checkpoint.history.step)
+        network.train()
+
+    @property
+    def _averages(self) -> bool:
+        return self._kept is not self._task.network
+
+    def step(self) -> None:
+        task, accelerator, step = self._task, self._accelerator, self.checkpoint.history.step
+        index = step * accelerator.num_processes + accelerator.process_index
+        rng = np.random.default_rng([self._seed, index])
+        torch.default_generator.manual_seed(int(rng.integers(2**62)))
+        if accelerator.device.type == "cuda":
+            torch.cuda.manual_seed(torch.initial_seed())
+        batch = send_to_device(task.batch(index, rng), accelerator.device)
+        with torch.autocast(accelerator.device.type, torch.bfloat16, enabled=self._half):
+            terms = self._loss(batch, step)
+        totals = torch.stack([term.sum() for term in terms.values()])
+        if not totals.isfinite().all():
+            raise _not_finite(terms, batch, step)
+        accelerator.backward(totals.sum())
+        if task.schedule.clip_norm:
+            nn.utils.clip_grad_norm_(task.network.parameters(), task.schedule.clip_norm)
+        for group, rate in zip(self._optimizer.param_groups, self._rates, strict=True):
+            group["lr"] = rate * task.rate_factor(step)
+        self._optimizer.step()
+        self._optimizer.zero_grad()
+        if self._averages:
+            self._average(min(task.schedule.averaging, step / (step + 9)))
+        for name, total in zip(terms, totals.tolist(), strict=True):
+            self._terms[name].append(total)
+        self.checkpoint.history.step += 1
+
+    def validate(self) -> None:
+        history = self.checkpoint.history
+        point = {name: float(np.mean(values)) for name, values in self._terms.items()}
+        self._terms.clear()
+        with torch.no_grad():
+            score = self._task.validate(self._kept.eval())
+        self._task.network.train()
+        if score is not None:
+            point["validation"] = score
+            if history.best_score is None or score >= history.best_score:
+                history.best_score = score
+                self.checkpoint.best = copy.deepcopy(self._kept.state_dict())
+        history.curve.append({"step": history.step} | point)
+
+    def save(self) -> None:
+        if self._accelerator.is_main_process:
+            self.checkpoint.save()
+
+    def status(self) -> str:
+        recent = {name: values[-50:] for name, values in self._terms.items()}
+        words = [f"{name} {sum(values) / len(values):.3f}" for name, values in recent.items()]
+        if (best := self.checkpoint.history.best_score) is not None:
+            words.append(f"validation {best:.4g}")
+        return "  ".join(words)
+
+    def finish(self) -> None:
+        network = self._task.network
+        network.load_state_dict(self.checkpoint.best or self._kept.state_dict())
+        network.cpu().eval()
+        for layer in network.modules():
+            vars(layer).pop("forward", None)  # undoes run_slow_layers_in_float32
+
+    @torch.no_grad()
+    def _average(self, decay: float) -> None:
+        kept, new = (
+            [t for t in (*network.parameters(), *network.buffers()) if t.is_floating_point()]
+            for network in (self._kept, self._task.network)
+        )
+        torch._foreach_lerp_(kept, new, 1 - decay)
+
+
+def _not_finite(terms: dict[str, Tensor], batch: Named, step: int) -> TrainingError:
+    name, term = next((name, term) for name, term in terms.items() if not term.sum().isfinite())
+    wrong = (~term.isfinite()).expand(len(batch.names)).tolist()
+    samples = list(dict.fromkeys(s for s, bad in zip(batch.names, wrong, strict=True) if bad))
+    others = f" and {len(samples) - 3} more" if len(samples) > 3 else ""
+    return TrainingError(
+        f"The {name} loss is not finite at step {step}, on {'; '.join(samples[:3])}{others}. "
+        "Check those labels, or lower learning_rate."
+    )

@@ -1,0 +1,79 @@
+"""What a part hands to the training loop."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, Protocol, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from foreact.core.arrays import Ints
+from foreact.core.progress import QUIET, Progress
+from foreact.core.settings import Schedule
+
+
+class Named(Protocol):
+    """A batch is a named tuple of tensors, with each sample's name for error messages."""
+
+    @property
+    def names(self) -> Sequence[str]: ...
+
+
+Net = TypeVar("Net", bound=nn.Module)
+Batch = TypeVar("Batch", bound=Named)
+
+
+@dataclass(frozen=True)
+class Run:
+    """What one training job shares among the parts that it trains."""
+
+    workdir: Path  # holds checkpoints and caches until the model folder is complete
+    seed: int = 0
+    device: str | None = None  # None takes CUDA when it is there
+    progress: Progress = QUIET
+
+
+class Task(ABC, Generic[Net, Batch]):
+    """One network with its samples, loss and validation score."""
+
+    name: str  # of the progress bar and the checkpoint
+    network: Net
+    schedule: Schedule
+    half_precision = False  # bfloat16, on hardware that has it
+
+    @abstractmethod
+    def batch(self, index: int, rng: np.random.Generator) -> Batch:
+        """Batch number `index`. It depends on the arguments alone, so that a run can resume."""
+
+    @abstractmethod
+    def loss(self, batch: Batch, step: int) -> dict[str, Tensor]:
+        """Named terms, which the loop adds up. A term of shape (B,) is split by sample."""
+
+    @abstractmethod
+    def validate(self, network: Net) -> float | None:
+        """A score of `network` (higher is better), or None without validation data."""
+
+    def optimizer(self) -> torch.optim.Optimizer:
+        return torch.optim.AdamW(
+            self.network.parameters(),
+            self.schedule.learning_rate,
+            weight_decay=self.schedule.weight_decay,
+            fused=True,
+        )
+
+    def rate_factor(self, step: int) -> float:
+        """The share of the learning rate at `step`: a linear warm-up, then a cosine decay."""
+        warmup = min(self.schedule.warmup_steps, self.schedule.steps // 10)
+        decay = (1 + math.cos(math.pi * step / self.schedule.steps)) / 2
+        return min(1.0, (step + 1) / (warmup + 1)) * decay
+
+
+def epoch_batch(samples: int, size: int, index: int, seed: int) -> Ints:
+    """The samples of batch `index`, when each epoch is a shuffle that drops its partial batch."""
+    size = min(size, samples)
+    epoch, place = divmod(index, samples // size)
+    return np.random.default_rng([seed, epoch]).permutation(samples)[place * size :][:size]

@@ -1,0 +1,1 @@
+"""What people read: the overlay, pages and result files."""

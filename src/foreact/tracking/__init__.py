@@ -1,0 +1,1 @@
+"""The same person as before: tracks and their identities."""

@@ -1,0 +1,1 @@
+"""Who is there: the micro-tube detectors and the tube metrics."""

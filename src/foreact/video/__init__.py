@@ -1,0 +1,1 @@
+"""Pictures in and out: files, crops, optical flow and the annotated copy."""

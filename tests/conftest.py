@@ -1,0 +1,35 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real data sets and reference outputs."""
+    folder = os.environ.get("FOREACT_SHARED")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("needs the real data: set FOREACT_SHARED to its folder")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Runs the real command in its own process, and checks that it ends as `ok` says."""
+
+    def run(*arguments, ok=True, **options):
+        command = [sys.executable, "-m", "foreact", *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, **options)
+        assert (done.returncode == 0) == ok, done.stderr
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run
