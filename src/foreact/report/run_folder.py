@@ -1,0 +1,74 @@
+"""The folder that `foreact run` writes for one source, and how to read it back."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from foreact.core.errors import DataError
+from foreact.core.results import Result
+from foreact.core.settings import first_problem
+
+FORMAT = 1
+PREDICTIONS = "predictions.jsonl"
+ANNOTATED = "annotated.mp4"
+RECORD = "run.json"
+
+
+class RunRecord(BaseModel):
+    """`run.json`. It is there from the first frame, so a killed run is marked incomplete too."""
+
+    format: int = FORMAT
+    source: str  # a name to show; never a password or a token
+    path: str | None = None  # of a source on disk
+    live: bool = False
+    size: tuple[int, int] | None = None  # width and height of the first frame; None for features
+    rate: float  # nominal frames a second
+    frames: int = 0
+    duration_s: float = 0.0  # to the end of the last frame
+    models: list[str] = []
+    horizon: float = 1.0
+    zones: dict[str, list[tuple[float, float]]] = {}  # corners in source pixels
+    dropped: int = 0  # live frames that a newer one replaced
+    gaps: list[tuple[float, float]] = []  # from and to which second a live link was lost
+    complete: bool = False
+    problem: str | None = None  # why the run is incomplete, where that is known
+
+    def save(self, folder: Path) -> None:
+        draft = folder / f"{RECORD}.partial"
+        draft.write_text(json.dumps(self.model_dump(), indent=1) + "\n", encoding="utf-8")
+        draft.replace(folder / RECORD)
+
+
+def read_record(folder: Path) -> RunRecord:
+    path = folder / RECORD
+    if not path.is_file():
+        raise DataError(f"{folder}: no {RECORD} here. Name a folder that `foreact run` made.")
+    try:
+        content = json.loads(path.read_bytes())
+        version = content.get("format") if isinstance(content, dict) else None
+        if isinstance(version, int) and version > FORMAT:
+            raise DataError(
+                f"{path}: saved in format {version}, and this foreact reads up to {FORMAT}. "
+                "Upgrade foreact."
+            )
+        return RunRecord.model_validate(content)
+    except ValidationError as error:
+        raise DataError(f"{path}: {first_problem(error)}. Run the video again.") from None
+    except ValueError as error:
+        raise DataError(f"{path}: not readable JSON ({error}). Run the video again.") from None
+
+
+def read_results(folder: Path) -> Iterator[Result]:
+    """The results in order, one in memory at a time. A last line that a kill cut is left out."""
+    path = folder / PREDICTIONS
+    with path.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            try:
+                result = Result.from_dict(json.loads(line))
+            except (ValueError, KeyError, TypeError):
+                if not line.endswith(b"\n"):
+                    return
+                raise DataError(f"{path}:{number}: not a result. Run the video again.") from None
+            yield result
