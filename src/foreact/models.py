@@ -9,10 +9,11 @@ from foreact.core.detections import Detections
 from foreact.core.errors import ModelError
 from foreact.core.frame import Frame
 from foreact.core.model_folder import MANIFEST, ModelLike, Part, Role, load_model, shipped_model
-from foreact.core.tube import Tube
+from foreact.core.progress import Progress
+from foreact.core.results import Intent
+from foreact.core.tube import PERSON, Tube
 from foreact.motion.extrapolation import Extrapolator
 from foreact.tracking.track import Track
-from foreact.tubes.compact.detector import CompactDetector
 from foreact.tubes.track_tubes import Futures, TrackTubes
 
 
@@ -25,11 +26,7 @@ class Recogniser(Protocol):
     def classes(self) -> Sequence[str]: ...
 
     def step(self, frame: Frame, tracks: Sequence[Track]) -> tuple[Floats, Floats]:
-        """(N, A) class scores for ranking tubes, and (N, A) chances that a class is right to show."""
-
-
-class Forecaster(Protocol):
-    def forecast(self, frame: Frame, tracks: Sequence[Track], ahead_s: Floats) -> Floats: ...
+        """(N, A) class scores for ranking tubes, and (N, A) chances that a class is right."""
 
 
 class TubeMaker(Protocol):
@@ -38,51 +35,109 @@ class TubeMaker(Protocol):
     def tubes(self, trimmed: bool, futures: Futures) -> list[Tube]: ...
 
 
+class Anticipator(Protocol):
+    def step(self, frame: Frame) -> Intent: ...
+
+    def step_features(self, row: Floats, time_s: float) -> Intent: ...
+
+
+@dataclass(frozen=True)
+class Options:
+    """What a stream's caller asks of the parts."""
+
+    detector: str | None
+    detector_class: str
+    actions: Sequence[str]
+    max_side: int | None
+    device: str | None
+    keep_tubes: bool
+    progress: Progress
+    has_zones: bool
+
+
 @dataclass(frozen=True)
 class Parts:
     """One stream's own parts. They share their models' graphs, and nothing else."""
 
-    detector: Detector
+    chosen: dict[Role, Part]
+    detector: Detector | None
     recogniser: Recogniser | None
-    forecaster: Forecaster
     tube_maker: TubeMaker | None
+    forecaster: Extrapolator
+    anticipator: Anticipator | None
 
 
-def assemble(
-    models: Sequence[ModelLike], *, max_side: int | None, device: str | None, keep_tubes: bool
-) -> Parts:
-    chosen = choose_parts(models)
-    recogniser = _recogniser(chosen["recogniser"], device) if "recogniser" in chosen else None
-    return Parts(
-        _detector(chosen["detector"], max_side, device),
-        recogniser,
-        Extrapolator(),
-        TrackTubes(recogniser.classes) if keep_tubes and recogniser else None,
-    )
+def assemble(models: Sequence[ModelLike], options: Options) -> Parts:
+    chosen = _choose(models, options)
+    detector, recogniser, tube_maker = _finders(chosen.get("detector"), options)
+    if options.actions or "recogniser" in chosen:
+        recogniser = _recogniser(chosen.get("recogniser"), options)
+        tube_maker = TrackTubes(recogniser.classes) if options.keep_tubes else None
+    anticipator = None
+    if "anticipator" in chosen:
+        from foreact.steps import anticipator as scene
+
+        anticipator = scene.Anticipator(chosen["anticipator"], options.device)
+    return Parts(chosen, detector, recogniser, tube_maker, Extrapolator(), anticipator)
 
 
-def choose_parts(models: Sequence[ModelLike]) -> dict[Role, Part]:
+def _choose(models: Sequence[ModelLike], options: Options) -> dict[Role, Part]:
     """The named models' parts, and the shipped ones that complete them. A later model wins."""
-    loaded = [load_model(model) for model in models] or [shipped_model("default")]
-    chosen = {
-        role: part for model in loaded for role in get_args(Role) if (part := model.part(role))
-    }
-    if "detector" not in chosen and (part := shipped_model("default").part("detector")):
-        chosen["detector"] = part
+    chosen = _parts_of(models)
+    asks_for_people = options.detector or options.actions or options.has_zones
+    if set(chosen) == {"anticipator"} and not asks_for_people:
+        return chosen
+    # The shipped recogniser knows what people do, and a named detector brings its own or none.
+    if "detector" not in chosen and options.detector_class == PERSON:
+        chosen = _parts_of([shipped_model("default")]) | chosen
+    if options.detector:
+        chosen.pop("detector", None)
+    if options.actions:
+        chosen.pop("recogniser", None)
     return chosen
 
 
-def _detector(part: Part, max_side: int | None, device: str | None) -> Detector:
+def _parts_of(models: Sequence[ModelLike]) -> dict[Role, Part]:
+    loaded = map(load_model, models)
+    return {role: part for model in loaded for role in get_args(Role) if (part := model.part(role))}
+
+
+def _finders(
+    part: Part | None, options: Options
+) -> tuple[Detector | None, Recogniser | None, TubeMaker | None]:
+    """The detector. TPnet also names the actions and links its own tubes."""
+    if options.detector:
+        from foreact.tubes.hub_detector import HubDetector
+
+        hub_id, label = options.detector, options.detector_class
+        return (
+            HubDetector(hub_id, label, options.max_side, options.device, options.progress),
+            None,
+            None,
+        )
+    if part is None:
+        return None, None, None
     if part.record.kind == "compact-detector":
-        return CompactDetector(part, max_side, device)
+        from foreact.tubes.compact.detector import CompactDetector
+
+        return CompactDetector(part, options.max_side, options.device), None, None
+    if part.record.kind == "tpnet":
+        from foreact.tubes.tpnet.detector import Tpnet
+
+        tpnet = Tpnet(part, options.device, options.keep_tubes)
+        return tpnet, tpnet.recogniser, tpnet.tube_maker
     raise _unknown(part)
 
 
-def _recogniser(part: Part, device: str | None) -> Recogniser:
+def _recogniser(part: Part | None, options: Options) -> Recogniser:
+    if part is None:
+        from foreact.actions.large.words import WordRecogniser
+
+        return WordRecogniser(options.actions, options.device, options.progress)
     if part.record.kind == "recogniser":
         from foreact.actions.recogniser import TrackRecogniser
 
-        return TrackRecogniser(part, device)
+        return TrackRecogniser(part, options.device)
     raise _unknown(part)
 
 

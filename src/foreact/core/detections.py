@@ -1,10 +1,15 @@
 """What a detector says about one frame."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from foreact.core.arrays import Floats
+from foreact.core.boxes import sizes
+from foreact.core.errors import ForeactError
+
+_FORMS = "Pass rows of x1, y1, x2, y2 and optionally a score, or supervision.Detections."
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,3 +26,31 @@ class Detections:
 
     def __len__(self) -> int:
         return len(self.boxes)
+
+    @classmethod
+    def of(cls, given: Any) -> "Detections":
+        """Someone else's boxes, checked: `Detections`, `supervision.Detections`, or (N, 4) rows of
+        x1, y1, x2, y2 with an optional fifth column of scores. Without scores, all are sure.
+        """
+        if isinstance(given, Detections):
+            boxes, scores = given.boxes, given.scores
+        else:
+            boxes, scores = getattr(given, "xyxy", given), getattr(given, "confidence", None)
+        try:
+            rows = np.array(boxes, float) if len(boxes) else np.zeros((0, 4))
+            if scores is not None:
+                rows = np.column_stack([rows, np.asarray(scores, float)])
+        except (TypeError, ValueError):
+            raise ForeactError(f"The detections are not a table of numbers. {_FORMS}") from None
+        if rows.ndim != 2 or rows.shape[1] not in (4, 5):
+            raise ForeactError(f"The detections have the shape {rows.shape}. {_FORMS}")
+        boxes, scores = rows[:, :4], rows[:, 4] if rows.shape[1] == 5 else np.ones(len(rows))
+        fine = np.isfinite(boxes).all(1) & (sizes(boxes) >= 0).all(1) & (abs(scores - 0.5) <= 0.5)
+        if not fine.all():
+            raise ForeactError(
+                f"Detection {fine.argmin()} is {rows[fine.argmin()].tolist()}. Give the top left "
+                "corner, then the bottom right one, in pixels, and a score from 0 to 1."
+            )
+        if isinstance(given, Detections):
+            return replace(given, boxes=boxes, scores=scores)
+        return cls(boxes, scores)

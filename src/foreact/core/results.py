@@ -1,10 +1,19 @@
 """What a stream says about one frame. Fields are named as in `predictions.jsonl`."""
 
 import json
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+import weakref
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+
+from foreact.core.arrays import Image
 
 Box = tuple[float, float, float, float]  # x1, y1, x2, y2 in source pixels
+EventKind = Literal["warning", "entry", "exit"]
+
+_NAME_KEYS = {"now": "action", "next": "action", "goal": "goal"}
 
 
 class Guess(NamedTuple):
@@ -20,13 +29,41 @@ class Intent(NamedTuple):
     goal: tuple[Guess, ...] | None = None
 
 
+class Outlook(NamedTuple):
+    """One person and one zone."""
+
+    inside: bool
+    chance: float  # of being inside at some time within the horizon
+    eta: float | None  # seconds until then, should it happen; None when it is too unlikely to say
+    warning: bool  # from a warning event until the entry, or until the danger has passed
+
+
+class Event(NamedTuple):
+    kind: EventKind
+    zone: str
+    id: int  # the actor's
+    frame: int
+    time: float
+    chance: float | None = None  # of a warning, as in Outlook
+    eta: float | None = None  # likewise
+
+
 @dataclass(frozen=True, slots=True)
 class FutureBox:
     time: float  # seconds, on the video's clock
     box: Box
+    # The half-width and half-height of an ellipse around the box's centre, in pixels.
+    # It holds the true centre 80% of the time.
+    spread: tuple[float, float] | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        return {"time": self.time, "box": list(self.box)}
+        spread = {} if self.spread is None else {"spread": list(self.spread)}
+        return {"time": self.time, "box": list(self.box), **spread}
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> Self:
+        spread = fields.get("spread")
+        return cls(fields["time"], tuple(fields["box"]), tuple(spread) if spread else None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +74,13 @@ class Actor:
     action: str | None  # None when the model is unsure
     action_score: float | None
     future: tuple[FutureBox, ...]  # the last is at the horizon
+    zones: Mapping[str, Outlook] = field(default_factory=dict, hash=False)  # by the zone's name
+    now: tuple[Guess, ...] | None = None  # these three come from a steps model that reads tracks
+    next: tuple[Guess, ...] | None = None
+    goal: tuple[Guess, ...] | None = None
 
     def to_dict(self) -> dict[str, Any]:
+        zones = {name: outlook._asdict() for name, outlook in self.zones.items()}
         return {
             "id": self.id,
             "box": list(self.box),
@@ -46,7 +88,29 @@ class Actor:
             "action": self.action,
             "action_score": self.action_score,
             "future": [future.to_dict() for future in self.future],
+            **({"zones": zones} if zones else {}),
+            **_intent_fields(self),
         }
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> Self:
+        return cls(
+            fields["id"],
+            tuple(fields["box"]),
+            fields["score"],
+            fields["action"],
+            fields["action_score"],
+            tuple(map(FutureBox.from_dict, fields["future"])),
+            {name: Outlook(**outlook) for name, outlook in fields.get("zones", {}).items()},
+            *_intent_from(fields),
+        )
+
+
+class WeakPicture(weakref.ref[Image]):
+    """Weak, so that a list of results does not keep a whole video in memory."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(None), ()  # results pass between processes without it
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,23 +121,68 @@ class Result:
     now: tuple[Guess, ...] | None = None
     next: tuple[Guess, ...] | None = None
     goal: tuple[Guess, ...] | None = None
+    events: tuple[Event, ...] | None = None  # None without zones
+    picture: WeakPicture | None = field(default=None, compare=False, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
-        actors = [actor.to_dict() for actor in self.actors]
-        return {"frame": self.frame, "time": self.time, "actors": actors} | _intent_fields(
-            Intent(self.now, self.next, self.goal)
-        )
+        events = {} if self.events is None else {"events": [e._asdict() for e in self.events]}
+        return {
+            "frame": self.frame,
+            "time": self.time,
+            "actors": [actor.to_dict() for actor in self.actors],
+            **_intent_fields(self),
+            **events,
+        }
 
     def to_json(self) -> str:
         """One line of `predictions.jsonl`."""
         return json.dumps(self.to_dict(), ensure_ascii=False, separators=(",", ":"))
 
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> Self:
+        """The result that a parsed line of `predictions.jsonl` holds."""
+        events = fields.get("events")
+        return cls(
+            fields["frame"],
+            fields["time"],
+            tuple(map(Actor.from_dict, fields["actors"])),
+            *_intent_from(fields),
+            None if events is None else tuple(Event(**event) for event in events),
+        )
 
-def _intent_fields(intent: Intent) -> dict[str, Any]:
+    def to_supervision(self) -> Any:
+        """The actors as `supervision.Detections`, with each action as the class name."""
+        from supervision import Detections
+
+        actors = self.actors
+        return Detections(
+            xyxy=np.array([actor.box for actor in actors], np.float32).reshape(-1, 4),
+            confidence=np.array([actor.score for actor in actors], np.float32),
+            class_id=np.zeros(len(actors), int),
+            tracker_id=np.array([actor.id for actor in actors], int),
+            data={"class_name": np.array([actor.action or "person" for actor in actors], str)},
+        )
+
+    def _repr_png_(self) -> bytes:
+        """What a notebook shows."""
+        from foreact.report.notebook import png
+
+        return png(self, self.picture() if self.picture else None)
+
+
+def _intent_fields(holder: Actor | Result) -> dict[str, Any]:
     return {
         kind: [{key: guess.name, "score": guess.score} for guess in guesses]
-        for kind, key, guesses in zip(
-            Intent._fields, ("action", "action", "goal"), intent, strict=True
-        )
-        if guesses is not None
+        for kind, key in _NAME_KEYS.items()
+        if (guesses := getattr(holder, kind)) is not None
     }
+
+
+def _intent_from(fields: Mapping[str, Any]) -> Intent:
+    return Intent(
+        **{
+            kind: tuple(Guess(guess[key], guess["score"]) for guess in fields[kind])
+            for kind, key in _NAME_KEYS.items()
+            if kind in fields
+        }
+    )

@@ -14,6 +14,7 @@ class Track:
     id: int | None = None  # given once the track is sure enough to show
     score: float = 0.0  # the newest detection's
     acting: float = 0.0  # likewise: that this is someone whose action would be labelled
+    detection: int | None = None  # its row in this frame's detections; None while it is hidden
     times_s: deque[float] = field(default_factory=deque)  # the last HISTORY_S of sightings
     boxes: deque[Floats] = field(default_factory=deque)
     others: Floats | None = None  # (K, 4) the detector's past and future boxes at the last one

@@ -37,6 +37,7 @@ class Tracker:
                 self._tracks.append(owners[index])
         for index, track in owners.items():
             track.see(frame.time_s, detections.boxes[index])
+            track.detection = index
             track.score = track.acting = float(detections.scores[index])
             if detections.acting is not None:
                 track.acting = float(detections.acting[index])
