@@ -1,0 +1,1 @@
+"""What step comes next, and toward which goal."""
