@@ -38,7 +38,7 @@ def read_segments(path: Path) -> pl.DataFrame:
         table,
         path,
         pl.col("end") < pl.col("start"),
-        "{action!r} ends at {end:g} s, before its start at {start:g} s. Give its end, not its length.",
+        "{action!r} ends at {end:g} s, before its start at {start:g} s. Give the time of its end.",
     )
     names = ["verb", "noun", "track", "view", "recording", *_goal_names(table)]
     table = table.with_columns(pl.col(names).str.strip_chars().replace("", None))
