@@ -1,6 +1,7 @@
 """`boxes.csv`: who is where on which frame, and doing what."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import polars as pl
 
 from foreact.core.arrays import Bools, Floats, Ints
 from foreact.core.tube import PERSON, Tube
+from foreact.data.limits import MAX_CLASSES, MAX_FRAMES, check_limit
 from foreact.data.tables import Columns, read_table, refuse_rows
 
 CORNERS = ["x1", "y1", "x2", "y2"]
@@ -17,7 +19,8 @@ REQUIRED: Columns = {
     **dict.fromkeys(CORNERS, pl.Float64),
     "label": pl.String,
 }
-OPTIONAL: Columns = {"track": pl.String, "ignore": pl.Boolean, "interpolated": pl.Boolean}
+FLAGS = ["ignore", "interpolated", "model_labelled"]
+OPTIONAL: Columns = {"track": pl.String, **dict.fromkeys(FLAGS, pl.Boolean)}
 NO_TRACK = -1
 
 
@@ -31,6 +34,8 @@ class VideoBoxes:
     tracks: Ints  # (N,) NO_TRACK where the table does not tell who it is
     ignore: Bools  # (N,) a crowd or a hard case: neither found nor missed
     names: tuple[str, ...]
+    interpolated: Bools = field(default_factory=lambda: np.zeros(0, bool))  # (N,) not a keyframe
+    track_names: Mapping[int, str] = field(default_factory=dict)  # as the table spells them
 
     def rows_on(self, frame: int) -> slice:
         first, last = np.searchsorted(self.frames, [frame, frame + 1])
@@ -57,8 +62,13 @@ class VideoBoxes:
 
 def read_boxes(path: Path, also: Columns | None = None) -> pl.DataFrame:
     """The checked table, with `also` as further optional columns."""
-    table = read_table(path, REQUIRED, {**OPTIONAL, **(also or {})})
-    refuse_rows(table, path, pl.col("frame") < 0, "frame is {frame}. Count frames from 0.")
+    return check_boxes(read_table(path, REQUIRED, {**OPTIONAL, **(also or {})}), path)
+
+
+def check_boxes(table: pl.DataFrame, path: Path) -> pl.DataFrame:
+    impossible = ~pl.col("frame").is_between(0, MAX_FRAMES)
+    refuse_rows(table, path, impossible, "frame is {frame}. Count frames from 0.")
+    check_limit(path, table["label"].n_unique(), MAX_CLASSES, "classes")
     refuse_rows(
         table,
         path,
@@ -66,15 +76,19 @@ def read_boxes(path: Path, also: Columns | None = None) -> pl.DataFrame:
         "the box {x1:g},{y1:g},{x2:g},{y2:g} is reversed or empty. "
         "Give the top left corner, then the bottom right one.",
     )
-    return table.with_columns(pl.col("ignore", "interpolated").fill_null(False))
+    return table.with_columns(pl.col(FLAGS).fill_null(False))
 
 
 def by_video(table: pl.DataFrame) -> dict[str, VideoBoxes]:
     names = tuple(sorted(table["label"].unique()))
-    lone = pl.struct(CORNERS).n_unique().over("video", "frame").max().over("video") == 1
-    untracked = pl.col("track").is_null().all().over("video")
-    numbered = pl.col("track").rank("dense").cast(pl.Int64).fill_null(NO_TRACK)
-    table = table.with_columns(track=pl.when(untracked & lone).then(0).otherwise(numbered))
+    track_names = dict(enumerate(table["track"].drop_nulls().unique().sort(), 1))
+    numbered = pl.col("track").cast(pl.Enum(list(track_names.values()))).to_physical()
+    numbered = (numbered.cast(pl.Int64) + 1).fill_null(NO_TRACK)
+    if table["track"].has_nulls():
+        lone = pl.struct(CORNERS).n_unique().over("video", "frame").max().over("video") == 1
+        untracked = pl.col("track").is_null().all().over("video")
+        numbered = pl.when(untracked & lone).then(0).otherwise(numbered)
+    table = table.with_columns(track=numbered)
     table = table.sort("video", "frame", maintain_order=True)
     columns = (
         table["frame"].to_numpy(),
@@ -82,11 +96,14 @@ def by_video(table: pl.DataFrame) -> dict[str, VideoBoxes]:
         table["label"].cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64),
         table["track"].to_numpy(),
         table["ignore"].to_numpy(),
+        table["interpolated"].to_numpy(),
     )
     videos, first = {}, 0
     for count, video in table["video"].rle().struct.unnest().iter_rows():
-        frames, boxes, labels, tracks, ignore = (part[first : first + count] for part in columns)
-        videos[video] = VideoBoxes(frames, boxes, labels, tracks, ignore, names)
+        frames, boxes, labels, tracks, ignore, filled = (c[first : first + count] for c in columns)
+        videos[video] = VideoBoxes(
+            frames, boxes, labels, tracks, ignore, names, filled, track_names
+        )
         first += count
     return videos
 

@@ -1,15 +1,26 @@
 """A data set: a folder of videos and tables that a person could type by hand."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from foreact.core.arrays import Ints
 from foreact.core.errors import DataError
+from foreact.core.frame import Frame
 from foreact.core.tube import PERSON
+from foreact.data import features
 from foreact.data.boxes import VideoBoxes, by_video, no_boxes, read_boxes
-from foreact.data.splits import TEST_SHARE, Split, hold_out, named_split, read_splits
+from foreact.data.facts import FACTS, Facts, VideoFacts, read_facts
+from foreact.data.folders import names_under
+from foreact.data.holdout import Video, completed, film_of
+from foreact.data.segments import read_segments
+from foreact.data.splits import Split, named_split, read_splits
+from foreact.video.decoding import ASSUMED_RATE
 from foreact.video.files import Source, open_video
 
 
@@ -18,29 +29,66 @@ class Dataset:
 
     def __init__(self, root: str | Path) -> None:
         self.root = Path(root)
-        if not any((self.root / name).is_file() for name in ("boxes.csv", "segments.csv")):
+        self.has_boxes = (self.root / "boxes.csv").is_file()
+        self.has_segments = (self.root / "segments.csv").is_file()
+        if not (self.has_boxes or self.has_segments or (self.root / features.INFO).is_file()):
             raise DataError(
-                f"{self.root}: not a data set. Name a folder that holds boxes.csv or segments.csv."
+                f"{self.root}: not a data set. Name a folder that holds boxes.csv or "
+                "segments.csv, or make one with `foreact import`."
             )
         self.name = self.root.resolve().name
 
     @cached_property
     def box_table(self) -> pl.DataFrame:
         path = self.root / "boxes.csv"
-        if not path.is_file():
+        if not self.has_boxes:
             raise DataError(f"{path}: no such file. This job needs labelled boxes.")
         return read_boxes(path)
+
+    @cached_property
+    def segment_table(self) -> pl.DataFrame:
+        return read_segments(self.root / "segments.csv")
 
     @cached_property
     def actions(self) -> list[str]:
         """The classes of the boxes, in order of name."""
         return sorted(set(self.box_table["label"].unique()) - {PERSON})
 
+    @cached_property
+    def videos(self) -> list[str]:
+        """Every video that has labels, or is stated to be empty; failing those, features."""
+        named = {*(self._boxes if self.has_boxes else ()), *self._steps, *self._facts.videos}
+        stored = names_under(self.root / "features", features.SUFFIXES) if not named else {}
+        return sorted(named or stored)
+
+    @property
+    def source(self) -> str | None:
+        """The format that the data set was imported from."""
+        return self._facts.source
+
     def boxes(self, video: str) -> VideoBoxes:
         return self._boxes.get(video) or no_boxes()
 
+    def facts(self, video: str) -> VideoFacts:
+        """What `dataset.json` states."""
+        stated = self._facts.videos.get(video)
+        return stated.over(self._facts.every_video) if stated else self._facts.every_video
+
+    def labelled_frames(self, video: str) -> Ints | None:
+        """The frames that someone looked at, in order. None means every frame."""
+        return self.facts(video).labelled_frames()
+
+    def rate(self, video: str) -> float | None:
+        """Frames a second, as stated or as the video has it."""
+        stated = self.facts(video).rate
+        return stated or (float(self.open(video).rate) if self.has_video(video) else None)
+
+    def has_video(self, video: str) -> bool:
+        return video in self._paths
+
     def open(self, video: str) -> Source:
-        return open_video(self.video_path(video))
+        path, rate = self.video_path(video), self.facts(video).rate
+        return _Retimed(open_video(path), rate) if rate and path.is_dir() else open_video(path)
 
     def video_path(self, video: str) -> Path:
         if video not in self._paths:
@@ -58,29 +106,70 @@ class Dataset:
         elif name is not None:
             raise DataError(f"{path}: there is no split {name!r}. Add it, or leave out --split.")
         else:
-            # No run's seed reaches here, so that `evaluate` finds the videos that `train` left out.
-            train, test = hold_out(list(self._boxes), TEST_SHARE, 0, self._commonest_label)
-            split = Split("held-out", train, [], test)
-        if split.val:
+            split = Split("held-out", [], [], [])
+        if not split.train:
+            taken = {self._about(video).film for video in split.val + split.test}
+            rest = [video for video in self.videos if self._about(video).film not in taken]
+            split = replace(split, train=rest)
+        if split.val and split.test:
             return split
-        train, val = hold_out(split.train, val_share, seed, self._commonest_label)
-        return Split(split.name, train, val, split.test)
+        return completed(split, self._about, val_share, seed)
 
-    def _commonest_label(self, video: str) -> str:
-        rows = self.boxes(video)
-        return rows.names[np.bincount(rows.labels).argmax()] if len(rows.labels) else ""
+    def _about(self, video: str) -> Video:
+        facts = self.facts(video)
+        rows = self.boxes(video) if self.has_boxes else no_boxes()
+        rate = facts.rate or float(ASSUMED_RATE)
+        if len(self.videos) <= 100:  # many videos are never split by time, so need not be opened
+            rate = self.rate(video) or rate
+        kind, recording, times_s = "", video, []
+        if len(rows.frames):
+            kind = rows.names[np.bincount(rows.labels).argmax()]
+            times_s = [int(rows.frames[0]) / rate, int(rows.frames[-1] + 1) / rate]
+        if video in self._steps:
+            goal, recording, *steps_s = self._steps[video]
+            kind, times_s = goal or kind, times_s + steps_s
+        film = facts.film or (film_of(video, kind) if recording == video else recording)
+        return Video(film, kind, min(times_s, default=0.0), max(times_s, default=0.0), rate)
+
+    @cached_property
+    def _steps(self) -> dict[str, tuple[str | None, str, float, float]]:
+        """For each video: its usual goal or only action, its recording, first start, last end."""
+        if not self.has_segments:
+            return {}
+        only_action = pl.when(pl.col("action").n_unique() == 1).then(pl.col("action").first())
+        summary = self.segment_table.group_by("video").agg(
+            pl.col("goal").drop_nulls().mode().min().fill_null(only_action),
+            pl.col("recording").first(),
+            pl.col("start").min(),
+            pl.col("end").max(),
+        )
+        return {row[0]: row[1:] for row in summary.iter_rows()}
 
     @cached_property
     def _boxes(self) -> dict[str, VideoBoxes]:
         return by_video(self.box_table)
 
     @cached_property
+    def _facts(self) -> Facts:
+        return read_facts(self.root / FACTS)
+
+    @cached_property
     def _paths(self) -> dict[str, Path]:
-        folder = self.root / "videos"
+        """By name, with or without its extension."""
         paths = {}
-        for path in sorted(folder.rglob("*")):
-            name = path.relative_to(folder)
-            paths[name.as_posix()] = path
-            if not path.is_dir():
-                paths[name.with_suffix("").as_posix()] = path
+        for name, path in names_under(self.root / "videos").items():
+            paths[name] = path
+            paths.setdefault(name + path.suffix, path)
         return paths
+
+
+class _Retimed:
+    """A folder of frames, at the rate that the data set states."""
+
+    def __init__(self, source: Source, rate: float) -> None:
+        self._source = source
+        self.rate = Fraction(rate).limit_denominator(1001)
+        self.expected_frames = source.expected_frames
+
+    def __iter__(self) -> Iterator[Frame]:
+        return (replace(frame, time_s=float(frame.index / self.rate)) for frame in self._source)

@@ -1,59 +1,125 @@
-"""Reads a table of labels into typed columns, keeping each row's line for error messages."""
+"""Reads a table as people type it into typed columns, keeping each row's line for messages."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import polars as pl
 
 from foreact.core.errors import DataError
+from foreact.data.cells import SECONDS, Columns, map_names, refuse_rows, typed
+from foreact.data.csv_text import FORMULA, read_cell
+from foreact.data.limits import MAX_COLUMNS, check_limit
+from foreact.data.sheets import LINE, Row, Workbook, first_row, open_sheets
 
-LINE = "line"  # the added column: the row's line in its file, from 1
+__all__ = [
+    "LINE",
+    "SECONDS",
+    "Columns",
+    "column_key",
+    "read_headerless",
+    "read_table",
+    "refuse_rows",
+    "write_table",
+]
 
-Columns = Mapping[str, type[pl.DataType]]
-_EXPECTED: dict[type[pl.DataType], str] = {
-    pl.Int64: "a whole number",
-    pl.Float64: "a number",
-    pl.Boolean: "0 or 1",
-}
+Aliases = Mapping[str, Sequence[str]]  # a column's other names, the likeliest first
 
 
-def read_table(path: Path, required: Columns, optional: Columns | None = None) -> pl.DataFrame:
+def read_table(
+    path: Path, required: Columns, optional: Columns | None = None, aliases: Aliases | None = None
+) -> pl.DataFrame:
     """The table at `path`. Columns that are not named stay text; absent optional ones are null."""
-    try:
-        table = pl.read_csv(path, infer_schema=False, glob=False)
-    except (OSError, pl.exceptions.PolarsError) as error:
-        cause = str(error).splitlines()[0]
-        raise DataError(f"{path}: not a readable table ({cause}). Save it as CSV.") from None
-    if missing := [name for name in required if name not in table.columns]:
+    sheets, kinds = open_sheets(path), {**required, **(optional or {})}
+    rows = sheets.top_rows()
+    if not rows:
+        raise DataError(f"{path}: the table is empty. Its header needs {','.join(required)}.")
+    found = [_find_columns(row.cells, kinds, aliases or {}) for row in rows]
+    scores = [(len(required.keys() & set(names.values())), len(names)) for names in found]
+    tied = [place for place, score in enumerate(scores) if score == max(scores)]
+    best = min(tied, key=lambda place: (len(rows[place].cells) < 2, rows[place].line))
+    header = rows[best]
+    if missing := [name for name in required if name not in found[best].values()]:
         raise DataError(
-            f"{path}:1: no column {missing[0]!r}. The header needs {','.join(required)}."
+            f"{path}:{header.line}: no column {missing[0]!r}. "
+            f"The header needs {','.join(required)}."
         )
-    table = table.with_row_index(LINE, offset=2)
+    if isinstance(sheets, Workbook) and len(names := {rows[place].layout for place in tied}) > 1:
+        raise DataError(
+            f"{path}: the sheets {' and '.join(sorted(names))} each hold such a table. "
+            "Put all the rows on one sheet."
+        )
+    columns = _column_names(path, header, found[best])
+    table = sheets.cells(header.layout, header.line, columns)
+    table = table.select(name for name in table.columns if not name.startswith("\0"))
+    return _checked(table, path, required, kinds, header.layout)
+
+
+def read_headerless(path: Path, kinds: Columns, required: int) -> pl.DataFrame:
+    """A table whose columns are known by their order. The first `required` must be filled in."""
+    sheets = open_sheets(path)
+    rows = sheets.top_rows()
+    separator = first_row(rows).layout if rows else ","
+    table = sheets.cells(separator, 0, list(kinds))
+    return _checked(table, path, list(kinds)[:required], kinds, separator)
+
+
+def write_table(path: Path, table: pl.DataFrame) -> None:
+    """Write CSV in which text stays text in a spreadsheet. Flags are written as 0 and 1."""
+    texts = (
+        map_names(table[name], lambda text: re.sub(FORMULA, r"'\1", text))
+        for name, kind in table.schema.items()
+        if kind == pl.String
+    )
+    table = table.with_columns(*texts, pl.col(pl.Boolean).cast(pl.Int8))
+    with path.open("wb") as file:
+        table.rename(lambda name: re.sub(FORMULA, r"'\1", name)).write_csv(file)
+
+
+def column_key(name: str) -> str:
+    """A column's name without what people vary: letter case, spaces, and seconds as its unit."""
+    return re.sub(r"[(\[](s|sec|secs|seconds|px)[)\]]$|[\s_-]", "", read_cell(name).casefold())
+
+
+def _find_columns(cells: list[str], wanted: Iterable[str], aliases: Aliases) -> dict[int, str]:
+    """The wanted name for each place in a header that has one."""
+    exact = {read_cell(cell): place for place, cell in enumerate(cells)}
+    loose = {column_key(cell): place for place, cell in enumerate(cells)}
+    found = {exact[name]: name for name in wanted if name in exact}
+    for others in ({}, aliases):
+        taken = set(found.values())
+        for name in (name for name in wanted if name not in taken):
+            places = (loose.get(column_key(each)) for each in (name, *others.get(name, ())))
+            free = [place for place in places if place is not None and place not in found]
+            if free:
+                found[free[0]] = name
+    return found
+
+
+def _column_names(path: Path, header: Row, found: dict[int, str]) -> list[str]:
+    """A name for each cell. That of a column to leave out starts with NUL."""
+    typed_names = [read_cell(cell) for cell in header.cells]
+    while not typed_names[-1]:
+        typed_names.pop()
+    check_limit(path, len(typed_names), MAX_COLUMNS, "columns")
+    keys = {column_key(typed_names[place]): typed_names[place] for place in found}
+    names: dict[str, None] = {}
+    for place, name in enumerate(typed_names):
+        if place not in found and (column_key(name) in keys or name in names):
+            raise DataError(f"{path}:{header.line}: two columns are named {name!r}. Keep one.")
+        names[found.get(place) or (name if name and name != LINE else f"\0{place}")] = None
+    return list(names)
+
+
+def _checked(
+    table: pl.DataFrame, path: Path, required: Iterable[str], kinds: Columns, separator: str
+) -> pl.DataFrame:
+    blank = [pl.nth(n).str.strip_chars().fill_null("") == "" for n in range(1, table.width)]
+    if (empty := table.filter(blank[0]).filter(*blank)[LINE]).len():
+        table = table.filter(~pl.col(LINE).is_in(empty.implode()))
+    table = typed(table, path, kinds, comma_locale=separator == ";")
     for name in required:
-        refuse_rows(table, path, pl.col(name).is_null(), f"{name} is empty. Fill it in.")
-    for name, kind in {**required, **(optional or {})}.items():
-        table = table.with_columns(_typed(table, path, name, kind))
+        if table[name].has_nulls():
+            line = table[LINE][table[name].is_null().arg_true()[0]]
+            raise DataError(f"{path}:{line}: {name} is empty. Fill it in, or delete the row.")
     return table
-
-
-def refuse_rows(table: pl.DataFrame, path: Path, wrong: pl.Expr, message: str) -> None:
-    """Raise for the first row where `wrong` holds. `message` may name the row's {columns}."""
-    if (rows := table.filter(wrong)).height:
-        row = rows.row(0, named=True)
-        raise DataError(f"{path}:{row[LINE]}: {message.format_map(row)}")
-
-
-def _typed(table: pl.DataFrame, path: Path, name: str, kind: type[pl.DataType]) -> pl.Expr:
-    if name not in table.columns:
-        return pl.lit(None, kind).alias(name)
-    text = pl.col(name).str.strip_chars()
-    if kind is pl.String:
-        return text
-    if kind is pl.Boolean:
-        truths = {"0": False, "1": True, "false": False, "true": True}
-        value = text.str.to_lowercase().replace_strict(truths, default=None)
-    else:
-        value = text.cast(kind, strict=False)
-    unreadable = text.is_not_null() & ~value.cast(pl.Float64).is_finite().fill_null(False)
-    refuse_rows(table, path, unreadable, f"{name} is {{{name}!r}}. Write {_EXPECTED[kind]}.")
-    return value

@@ -1,0 +1,100 @@
+"""The limits on label files, and reading a file within them."""
+
+import gzip
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from foreact.core.errors import DataError
+
+MAX_FILE_BYTES = 4 * 2**30
+MAX_DOCUMENT_BYTES = 2**30  # for JSON and pickles, which take ten times their size in memory
+MAX_ROWS = 25_000_000
+MAX_COLUMNS = 20_000
+MAX_CLASSES = 20_000
+MAX_FRAMES = 100_000_000  # of one video: 38 days at 30 frames a second
+MAX_SIDE = 32_768  # pixels
+MAX_XML_DEPTH = 32
+MAX_ARCHIVE_FILES = 1_000_000
+MAX_EXPANSION = 200  # times the packed size, once past ALWAYS_UNPACKED_BYTES
+ALWAYS_UNPACKED_BYTES = 256 * 2**20
+
+PACKED_SUFFIXES = (".gz", ".xz")
+UNPACKING_ERRORS = (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
+_CHUNK = 2**22
+
+
+def check_limit(path: Path, count: float, limit: int, what: str) -> None:
+    if count > limit:
+        raise DataError(
+            f"{path}: more than {limit:,} {what}, which is the limit. "
+            "Check that this is the right file, or divide it."
+        )
+
+
+def unpacked_limit(path: Path) -> int:
+    """How many bytes the compressed file `path` may hold."""
+    return max(ALWAYS_UNPACKED_BYTES, MAX_EXPANSION * path.stat().st_size)
+
+
+def plain_name(path: Path) -> str:
+    """The file's name in lower case, without .gz or .xz."""
+    return (path.stem if path.suffix.lower() in PACKED_SUFFIXES else path.name).lower()
+
+
+def chunks(path: Path, limit: int = MAX_FILE_BYTES) -> Iterator[bytes]:
+    """The file's bytes, unpacked if it ends in .gz or .xz."""
+    with _opened(path) as file:
+        check_limit(path, path.stat().st_size, limit, "bytes")
+        limit, total = min(limit, unpacked_limit(path)), 0
+        while chunk := file.read(_CHUNK):
+            total += len(chunk)
+            check_limit(path, total, limit, "bytes when unpacked")
+            yield chunk
+
+
+def first_bytes(path: Path, count: int) -> bytes:
+    with _opened(path) as file:
+        return file.read(count)
+
+
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    """The whole file. Its lines are counted first, so that too large a one takes no memory."""
+    lines = 0
+    for chunk in chunks(path, limit):
+        lines += chunk.count(b"\n") or chunk.count(b"\r")
+        check_limit(path, lines, MAX_ROWS, "rows")
+    return first_bytes(path, -1)
+
+
+def read_text(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> str:
+    return decoded(read_bytes(path, limit), path)
+
+
+def decoded(data: bytes, path: Path) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise DataError(
+            f"{path}:{line}: not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8)."
+        ) from None
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[io.BufferedIOBase]:
+    if not path.is_file():
+        raise DataError(f"{path}: no such file. Check the path.")
+    suffix = path.suffix.lower()
+    try:
+        with (
+            gzip.open(path) if suffix == ".gz" else lzma.open(path) if suffix == ".xz"
+            else path.open("rb")
+        ) as file:  # fmt: skip
+            yield file
+    except UNPACKING_ERRORS as error:
+        raise DataError(f"{path}: cannot be unpacked ({error}). Copy it again.") from None
