@@ -29,7 +29,7 @@ class RunRecord(BaseModel):
     duration_s: float = 0.0  # to the end of the last frame
     models: list[str] = []
     horizon: float = 1.0
-    zones: dict[str, list[tuple[float, float]]] = {}  # corners in source pixels
+    zones: list[str] = []  # as `Zone.parse` reads them
     dropped: int = 0  # live frames that a newer one replaced
     gaps: list[tuple[float, float]] = []  # from and to which second a live link was lost
     complete: bool = False

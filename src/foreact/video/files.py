@@ -9,18 +9,31 @@ from typing import Protocol, cast
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import VideoReformatter
 
 from foreact.core.arrays import Image
 from foreact.core.errors import VideoError
 from foreact.core.frame import Frame
+from foreact.video.decoding import (
+    ASSUMED_RATE,
+    SIZE_CAP,
+    check_size,
+    nominal_rate,
+    picture_stream,
+    too_large,
+)
+from foreact.video.playback import play
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"}
-ASSUMED_RATE = Fraction(30)  # for pictures that carry no time
+# For finding videos in a folder. A file that is named directly is recognised by its content.
+VIDEO_SUFFIXES = {
+    *(".3gp", ".264", ".265", ".asf", ".avi", ".dav", ".dv", ".flv", ".gif", ".h264", ".h265"),
+    *(".hevc", ".m2ts", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg"),
+    *(".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m"),
+}
 
 
 class Source(Protocol):
-    """Anything that gives frames in order. Each iteration starts afresh."""
+    """Anything that gives frames in order. Each iteration of a file starts afresh."""
 
     @property
     def rate(self) -> Fraction:
@@ -33,106 +46,88 @@ class Source(Protocol):
     def __iter__(self) -> Iterator[Frame]: ...
 
 
-def open_video(path: Path) -> Source:
-    """Check that `path` holds pictures, and return them as a source."""
+def open_video(path: Path, rate: Fraction | None = None) -> Source:
+    """Check that `path` holds pictures, and return them as a source. `rate` replaces its own."""
     if not path.exists():
         raise VideoError(f"{path}: no such file. Check the path.")
     if path.is_dir():
-        return Images(images_in(path), path)
+        return Images(images_in(path), path, rate)
+    if not path.is_file():
+        raise VideoError(f"{path}: not a file. Save the video first, or give a camera's number.")
     if path.stat().st_size == 0:
         raise VideoError(f"{path}: the file is empty. Copy or record it again.")
     if path.suffix.lower() in IMAGE_SUFFIXES:
-        return Images([path], path)
-    return VideoFile(path)
+        return Images([path], path, rate)
+    return VideoFile(path, rate)
+
+
+def natural_order(path: Path) -> list[int | str]:
+    """A sort key that puts 2.png before 10.png."""
+    parts = re.split(r"(\d+)", path.as_posix().casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 def images_in(folder: Path) -> list[Path]:
-    """A folder's pictures in natural order, so that 2.png comes before 10.png."""
-
-    def natural(path: Path) -> list[int | str]:
-        parts = re.split(r"(\d+)", path.name.casefold())
-        return [int(part) if index % 2 else part for index, part in enumerate(parts)]
-
     visible = (path for path in folder.iterdir() if not path.name.startswith("."))
-    return sorted((path for path in visible if path.suffix.lower() in IMAGE_SUFFIXES), key=natural)
+    images = (path for path in visible if path.suffix.lower() in IMAGE_SUFFIXES)
+    return sorted(images, key=natural_order)
+
+
+def stated_frames(container: av.container.InputContainer, stream: av.VideoStream) -> int | None:
+    duration_s = (container.duration or 0) / av.time_base
+    return stream.frames or round(duration_s * nominal_rate(stream)) or None
 
 
 class Images:
-    def __init__(self, paths: list[Path], origin: Path) -> None:
+    def __init__(self, paths: list[Path], origin: Path, rate: Fraction | None = None) -> None:
         if not paths:
             raise VideoError(f"{origin}: the folder holds no pictures. Name a video or its frames.")
         self._paths = paths
-        self.rate = ASSUMED_RATE
+        self.rate = rate or ASSUMED_RATE
         self.expected_frames = len(paths)
 
     def __iter__(self) -> Iterator[Frame]:
         for index, path in enumerate(self._paths):
-            data = np.fromfile(path, np.uint8)
-            image = cv2.imdecode(data, cv2.IMREAD_COLOR_RGB) if len(data) else None
-            if image is None:
-                raise VideoError(f"{path}: not a readable picture. Replace or remove it.")
-            yield Frame(index, float(index / self.rate), cast(Image, image))
+            yield Frame(index, float(index / self.rate), _read_picture(path))
+
+
+def _read_picture(path: Path) -> Image:
+    import PIL.Image
+
+    try:
+        # Pillow reads the header alone; OpenCV decodes faster, and turns a photograph upright.
+        with PIL.Image.open(path) as header:
+            check_size(*header.size, str(path))
+            if header.format != "MPO" and getattr(header, "is_animated", False):
+                raise VideoError(f"{path}: holds many pictures. Export a video or single frames.")
+        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB)
+    except PIL.Image.DecompressionBombError:
+        raise too_large(str(path)) from None
+    except (OSError, ValueError):
+        image = None
+    if image is None:
+        raise VideoError(f"{path}: not a readable picture. Replace or remove it.")
+    return cast(Image, image)
 
 
 class VideoFile:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, rate: Fraction | None = None) -> None:
+        self._path, self._given_rate = path, rate
         with self._open() as container:
-            stream = self._picture_stream(container)
-            self.rate = Fraction(stream.guessed_rate or stream.average_rate or ASSUMED_RATE)
-            duration_s = (container.duration or 0) / av.time_base
-            self.expected_frames = stream.frames or round(duration_s * self.rate) or None
+            stream = picture_stream(container, str(path))
+            self.rate = rate or nominal_rate(stream)
+            self.expected_frames = stated_frames(container, stream)
 
     def __iter__(self) -> Iterator[Frame]:
         with self._open() as container:
-            stream = self._picture_stream(container)
-            clock, converter = _Clock(self.rate), VideoReformatter()
-            index = -1
-            try:
-                for index, decoded in enumerate(container.decode(stream)):
-                    image = converter.reformat(decoded, format="rgb24").to_ndarray()
-                    upright = np.ascontiguousarray(np.rot90(image, round(decoded.rotation / 90)))
-                    yield Frame(index, clock.time_of(decoded), cast(Image, upright))
-            except av.FFmpegError as error:
-                raise VideoError(
-                    f"{self._path}: damaged after {index + 1} frames ({error.strerror}). "
-                    "Copy or export it again."
-                ) from None
-            if index < 0:
-                raise VideoError(f"{self._path}: the video has no frames. Export it again.")
+            yield from play(container, str(self._path), self._given_rate)
 
     def _open(self) -> av.container.InputContainer:
         try:
-            # An absolute path keeps a name such as "a:b.mp4" from being read as a protocol.
-            return av.open(str(self._path.resolve()))
+            # A playlist that poses as a video may not reach the network.
+            return av.open(self._path, options={"protocol_whitelist": "file", **SIZE_CAP})
         except (av.FFmpegError, OSError) as error:
             raise VideoError(
                 f"{self._path}: not a readable video ({error.strerror}). "
-                "Name a video file, such as an MP4."
+                "Name a video file, such as an MP4; if this is one, copy it again in full."
             ) from None
-
-    def _picture_stream(self, container: av.container.InputContainer) -> av.VideoStream:
-        for stream in container.streams.video:
-            if not stream.disposition & av.stream.Disposition.attached_pic:
-                return stream
-        raise VideoError(f"{self._path}: the file holds no video. Name one that does.")
-
-
-class _Clock:
-    """Turns timestamps into seconds that start at 0 and always increase."""
-
-    def __init__(self, rate: Fraction) -> None:
-        self._period = 1 / rate
-        self._last = -self._period
-        self._offset: Fraction | None = None
-
-    def time_of(self, frame: av.VideoFrame) -> float:
-        expected = self._last + self._period
-        if frame.pts is None or frame.time_base is None:
-            self._last = expected
-        else:
-            stamp = frame.pts * frame.time_base
-            if self._offset is None or stamp + self._offset <= self._last:
-                self._offset = expected - stamp
-            self._last = stamp + self._offset
-        return float(self._last)

@@ -1,0 +1,101 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+Flag = Annotated[bool, Parameter(negative=())]
+
+
+def command(
+    *sources: str,
+    model: tuple[str, ...] = (),
+    out: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    overwrite: Flag = False,
+    no_video: Flag = False,
+    horizon: float = 1.0,
+    zone: tuple[str, ...] = (),
+    actions: str | None = None,
+    detections: Path | None = None,
+    detector: str | None = None,
+    detector_class: str = "person",
+    max_side: int | None = None,
+    fps: float | None = None,
+    duration: float | None = None,
+    record_gb: float = 2.0,
+    device: str | None = None,
+) -> None:
+    """Watch videos or a camera, and write what is seen and foreseen.
+
+    Parameters
+    ----------
+    sources
+        Videos, folders of videos or of frames, a camera's number, a URL or feature files.
+        Without one, the sample clip.
+    model
+        A model folder or a shipped model's name. Repeat it for several.
+    out
+        The folder for the results, or - for JSON lines on standard output.
+        By default a new folder under runs/.
+    overwrite
+        Replace an earlier run's results in --out.
+    no_video
+        Leave out annotated.mp4, which is faster.
+    horizon
+        How many seconds ahead to forecast.
+    zone
+        NAME=x,y,x,y,... in pixels: two corners of a rectangle, or a polygon. Add :action=NAME,
+        :stay=SECONDS or :point=centre; by default the feet count. Repeat it for several.
+    actions
+        Names with commas between them, to recognise from their words alone.
+    detections
+        Your own boxes in place of the detector's: MOT text or a boxes.csv.
+    detector
+        A hub model in place of the shipped detector.
+    detector_class
+        What the hub detector is to find.
+    max_side
+        The longest side of the picture that the detector sees. Raise it for small people.
+    fps
+        Frames a second, for a folder of frames or a video whose timestamps are wrong.
+    duration
+        Stop after this many seconds of the source.
+    record_gb
+        The size at which a live source's annotated.mp4 ends.
+    device
+        cpu or cuda. By default CUDA when it is there.
+    """
+    from foreact.cli.progress import Bars, console
+    from foreact.jobs.run import run
+
+    folder = run(
+        *sources,
+        model=model,
+        out=sys.stdout if out == "-" else out,
+        overwrite=overwrite,
+        video=not no_video,
+        record_gb=record_gb,
+        progress=Bars(),
+        horizon=horizon,
+        zones=zone,
+        actions=() if actions is None else [name.strip() for name in actions.split(",")],
+        detections=detections,
+        detector=detector,
+        detector_class=detector_class,
+        max_side=max_side,
+        fps=fps,
+        duration=duration,
+        device=device,
+    )
+    if folder:
+        console.print(f"Wrote {_written(folder)}")
+
+
+def _written(folder: Path) -> str:
+    from foreact.report.run_folder import ANNOTATED, PREDICTIONS
+
+    if (folder / PREDICTIONS).is_file():
+        paths = (folder / name for name in (ANNOTATED, PREDICTIONS))
+        return " and ".join(str(path) for path in paths if path.is_file())
+    names = (name for name in (ANNOTATED, PREDICTIONS) if any(folder.glob(f"*/{name}")))
+    return f"{' and '.join(names)} for each source under {folder}"

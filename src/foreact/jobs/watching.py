@@ -1,0 +1,108 @@
+"""One source through one stream: the path that `predict` and `run` share."""
+
+import math
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from foreact.core.arrays import Image
+from foreact.core.errors import SettingError
+from foreact.core.model_folder import ModelLike
+from foreact.core.results import Result
+from foreact.data.features import SUFFIXES as FEATURE_SUFFIXES
+from foreact.jobs.sources import Origin
+from foreact.stream import Stream
+from foreact.video.files import Source, open_video
+from foreact.video.links import open_camera, open_url
+from foreact.video.live import LiveSource
+from foreact.video.overlap import ahead
+
+if TYPE_CHECKING:
+    from foreact.steps.feature_file import FeatureFile
+
+FPS_RANGE = (0.001, 10_000)
+
+
+class Seen(NamedTuple):
+    image: Image | None  # None for a feature file
+    result: Result
+
+
+class Watch:
+    """Checks the models, the options and the source when it is made; `seen` then does the work."""
+
+    def __init__(
+        self,
+        origin: Origin,
+        models: Sequence[ModelLike],
+        *,
+        detections: str | Path | None = None,
+        fps: float | None = None,
+        duration: float | None = None,
+        **stream_options: Any,
+    ) -> None:
+        if fps is not None and not FPS_RANGE[0] <= fps <= FPS_RANGE[1]:
+            raise SettingError(f"The fps is {fps:g}. Give {FPS_RANGE[0]} to {FPS_RANGE[1]}.")
+        if duration is not None and not duration > 0:
+            raise SettingError(f"The duration is {duration:g}. Give seconds above 0.")
+        self.origin, self.stream = origin, Stream(*models, **stream_options)
+        self.duration_s = duration or math.inf
+        self._given = None
+        if detections is not None:
+            from foreact.tracking.detection_file import read_detections
+
+            self._given = read_detections(Path(detections), str(origin.path or origin.name))
+        self.source: Source | FeatureFile
+        if origin.path and origin.path.suffix.lower() in FEATURE_SUFFIXES:
+            from foreact.steps import feature_file
+
+            anticipator = self.stream.parts.chosen.get("anticipator")
+            rows = self.source = feature_file.FeatureFile(origin.path, anticipator)
+            self.seen = self._of_features(rows)
+        else:
+            frames = self.source = _open(origin, _exact(fps) if fps else None, self.duration_s)
+            self.seen = self._of_frames(frames)
+        self.live = self.source if isinstance(self.source, LiveSource) else None
+        if self.live and (fps or detections):
+            raise SettingError(
+                f"{origin.name}: is live, so it keeps its own time and drops frames. "
+                "Leave out --fps and --detections."
+            )
+
+    @property
+    def expected_frames(self) -> int | None:
+        stated = self.source.expected_frames
+        return stated and math.ceil(min(stated, self.duration_s * self.source.rate))
+
+    def _of_frames(self, source: Source) -> Generator[Seen, None, None]:
+        # A live frame that was fetched ahead would be stale by its turn.
+        frames = self.live.__iter__() if self.live else ahead(source)
+        count = 0
+        with closing(frames):
+            for count, frame in enumerate(frames, 1):  # noqa: B007
+                if frame.time_s >= self.duration_s:
+                    return
+                given = None if self._given is None else self._given.on(frame.index)
+                yield Seen(frame.image, self.stream.step(frame.image, frame.time_s, given))
+        if self._given is not None:
+            self._given.check_length(count)
+
+    def _of_features(self, rows: Iterable[tuple[Any, float]]) -> Generator[Seen, None, None]:
+        for row, time_s in rows:
+            if time_s >= self.duration_s:
+                return
+            yield Seen(None, self.stream.step_features(row, time_s))
+
+
+def _open(origin: Origin, rate: Fraction | None, duration_s: float) -> Source:
+    if isinstance(origin.place, Path):
+        return open_video(origin.place, rate)
+    if isinstance(origin.place, int):
+        return open_camera(origin.place, duration_s)
+    return open_url(origin.place, rate, duration_s)
+
+
+def _exact(fps: float) -> Fraction:
+    return Fraction(fps).limit_denominator(1001)

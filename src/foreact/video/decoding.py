@@ -1,0 +1,102 @@
+"""What files and live links share: the picture stream, and its frames as they are displayed."""
+
+import os
+from fractions import Fraction
+from typing import cast
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import ColorTrc, VideoReformatter
+
+from foreact.core.arrays import Image
+from foreact.core.errors import VideoError
+from foreact.core.progress import log
+
+ASSUMED_RATE = Fraction(30)  # for pictures that carry no time
+MAX_SIDE = 16_384
+MAX_PIXELS = 8192 * 8192
+FULL_HD_PIXELS = 1920 * 1088
+SIZE_CAP = {"max_pixels": str(MAX_PIXELS)}  # so that FFmpeg refuses before it allocates
+
+_TEXT_AS_VIDEO = {"ansi", "bintext", "idf", "xbin"}  # FFmpeg would draw any .txt file
+_HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+
+
+def check_size(width: int, height: int, name: str) -> None:
+    if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
+        raise too_large(name)
+
+
+def too_large(name: str) -> VideoError:
+    return VideoError(
+        f"{name}: the picture is too large. The limit is {MAX_SIDE} pixels a side and "
+        f"{MAX_PIXELS / 1e6:.0f} million in all. Scale it down."
+    )
+
+
+def threads_for(pixels: int) -> int:
+    """One thread keeps up with full HD, and leaves the other cores to the model."""
+    return 1 if pixels <= FULL_HD_PIXELS else min(os.cpu_count() or 1, 4)
+
+
+def picture_stream(container: av.container.InputContainer, name: str) -> av.VideoStream:
+    """The first video stream that is not cover art, ready to decode."""
+    for stream in container.streams.video:
+        codec = stream.codec_context
+        if stream.disposition & av.stream.Disposition.attached_pic:
+            continue
+        if codec is None:
+            raise VideoError(f"{name}: its video codec is unknown. Convert it to H.264.")
+        if codec.name not in _TEXT_AS_VIDEO:
+            check_size(codec.width, codec.height, name)
+            codec.options = {**SIZE_CAP}
+            codec.thread_type, codec.thread_count = "AUTO", threads_for(codec.width * codec.height)
+            return stream
+    raise VideoError(f"{name}: holds no video. Name a source that does.")
+
+
+def nominal_rate(stream: av.VideoStream) -> Fraction:
+    rates = (rate for rate in (stream.guessed_rate, stream.average_rate) if rate)
+    # A variable rate can be guessed as the clock's own thousands of ticks a second.
+    return next((Fraction(rate) for rate in rates if rate < 1000), ASSUMED_RATE)
+
+
+class Display:
+    """Turns one stream's decoded frames into upright 8-bit RGB with square pixels."""
+
+    def __init__(self, stream: av.VideoStream, name: str) -> None:
+        self._name = name
+        self._aspect = Fraction(stream.sample_aspect_ratio or 1)
+        self._converter = VideoReformatter()
+        self._turns: int | None = None
+        self._mirrored = False
+
+    def __call__(self, frame: av.VideoFrame) -> Image:
+        if self._turns is None:
+            self._turns, self._mirrored = _orientation(frame)
+            if frame.color_trc in _HDR:
+                log.warning(
+                    f"{self._name}: HDR video is read without tone mapping, so it looks pale. "
+                    "An SDR export may give better results."
+                )
+        width = max(1, round(frame.width * self._aspect))
+        check_size(width, frame.height, self._name)
+        image = self._converter.reformat(frame, width, format="rgb24", threads=1).to_ndarray()
+        return _oriented(cast(Image, image), self._turns, self._mirrored)
+
+
+def _orientation(frame: av.VideoFrame) -> tuple[int, bool]:
+    """Quarter turns anticlockwise, and whether the picture is first flipped upside down."""
+    stored = frame.side_data.get("DISPLAYMATRIX")
+    matrix = np.eye(3) if stored is None else np.frombuffer(stored, np.int32).reshape(3, 3)
+    return round(frame.rotation / 90) % 4, bool(np.linalg.det(matrix[:2, :2]) < 0)
+
+
+def _oriented(image: Image, turns: int, mirrored: bool) -> Image:
+    if mirrored:
+        image = cast(Image, cv2.flip(image, 0))
+    if turns:
+        codes = (cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE)
+        image = cast(Image, cv2.rotate(image, codes[turns - 1]))
+    return np.ascontiguousarray(image)

@@ -1,0 +1,129 @@
+"""A source that does not wait: the newest frame wins, and a lost link is made again."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Generator
+from contextlib import closing
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import NamedTuple
+
+from foreact.core.arrays import Image
+from foreact.core.errors import VideoError
+from foreact.core.frame import Frame
+from foreact.core.progress import log
+
+FIRST_FRAME_S = 15.0  # after connecting; a camera's key frames are seldom further apart
+RETRY_S = (0.5, 5.0)  # the first wait, which doubles, and the longest
+LEAP_S = 30.0  # a timestamp this far ahead of the wall clock is a reset, not a backlog
+
+
+class Shot(NamedTuple):
+    stamp_s: float | None  # on the sender's clock, if it has one
+    picture: Callable[[], Image]  # so that a dropped frame is never converted
+
+
+@dataclass(frozen=True)
+class Link:
+    """One connection. Its shots end, or raise a `VideoError`, when it is lost."""
+
+    rate: Fraction
+    shots: Generator[Shot, None, None]
+
+
+class LiveSource:
+    """Times are those of capture, in seconds from the first frame. It can be iterated once."""
+
+    expected_frames = None
+
+    def __init__(
+        self, name: str, link: Link, reconnect: Callable[[], Link], duration_s: float = math.inf
+    ) -> None:
+        self.rate = link.rate
+        self.dropped = 0
+        self.gaps: list[tuple[float, float]] = []  # from and to which second the link was lost
+        self._name, self._link, self._reconnect = name, link, reconnect
+        self._duration_s = duration_s
+        self._changed, self._stop = threading.Condition(), threading.Event()
+        self._newest: tuple[float, Shot] | None = None
+        self._crash: Exception | None = None
+        self._started_at: float | None = None  # on the monotonic clock
+        self._last_s = -math.inf
+        self._lost = False
+
+    def now_s(self) -> float:
+        """The present, on the frames' clock."""
+        return 0.0 if self._started_at is None else time.monotonic() - self._started_at
+
+    def __iter__(self) -> Generator[Frame, None, None]:
+        reader = threading.Thread(target=self._read, name="foreact-live", daemon=True)
+        reader.start()
+        try:
+            index = 0
+            while (newest := self._take()) and newest[0] < self._duration_s:
+                yield Frame(index, newest[0], newest[1].picture())
+                index += 1
+        finally:
+            self._stop.set()
+            reader.join(timeout=0.5)  # a read that is blocked ends by its own time-out
+
+    def _take(self) -> tuple[float, Shot] | None:
+        """Wait for a frame that has not been taken yet. None when the time is up."""
+        give_up_at = time.monotonic() + FIRST_FRAME_S
+        with self._changed:
+            while not self._changed.wait_for(lambda: self._newest or self._crash, timeout=0.25):
+                if self._started_at is None and time.monotonic() > give_up_at:
+                    raise VideoError(f"{self._name}: sends no pictures. Check the camera.")
+                if self._lost and self.now_s() > self._duration_s:
+                    self.gaps.append((round(self._last_s, 3), self._duration_s))
+                    raise VideoError(
+                        f"{self._name}: the link was lost at {self._last_s:.1f} s, and did not "
+                        "come back. Check the camera and the network."
+                    )
+            if self._crash:
+                raise self._crash
+            newest, self._newest = self._newest, None
+            return newest
+
+    def _read(self) -> None:
+        link: Link | None = self._link
+        wait_s = RETRY_S[0]
+        while not self._stop.is_set():
+            before_s, cause = self._last_s, f"{self._name}: the stream ended."
+            try:
+                self._follow(link or self._reconnect())
+            except VideoError as error:
+                cause = str(error)
+            except Exception as error:  # handed over, or the caller would wait for ever
+                self._crash = error
+                return
+            if self._last_s > before_s and not self._stop.is_set():
+                self._lost, wait_s = True, RETRY_S[0]
+                log.warning(f"{cause} Reconnecting from {self._last_s:.1f} s.")
+            self._stop.wait(wait_s)
+            link, wait_s = None, min(2 * wait_s, RETRY_S[1])
+
+    def _follow(self, link: Link) -> None:
+        offset_s = -math.inf  # from the sender's clock to ours
+        with closing(link.shots) as shots:
+            for shot in shots:
+                if self._stop.is_set():
+                    return
+                if self._started_at is None:
+                    self._started_at = time.monotonic()
+                arrived_s = self.now_s() if self._last_s >= 0 else 0.0
+                stamp_s = arrived_s if shot.stamp_s is None else shot.stamp_s
+                if not self._last_s < stamp_s + offset_s < arrived_s + LEAP_S:
+                    offset_s = max(arrived_s, self._last_s + 0.001) - stamp_s
+                self._offer(stamp_s + offset_s, shot)
+
+    def _offer(self, time_s: float, shot: Shot) -> None:
+        if self._lost:
+            self._lost = False
+            self.gaps.append((round(self._last_s, 3), round(time_s, 3)))
+            log.warning(f"{self._name}: back after a gap of {time_s - self._last_s:.1f} s.")
+        with self._changed:
+            self.dropped += self._newest is not None
+            self._newest, self._last_s = (time_s, shot), time_s
+            self._changed.notify()

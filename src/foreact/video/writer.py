@@ -1,0 +1,76 @@
+"""Writes an MP4 that browsers play, with each frame at its own time."""
+
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import ColorRange
+
+from foreact.core.arrays import Image
+from foreact.video.decoding import threads_for
+from foreact.video.pictures import resize
+
+FILE_TICK = Fraction(1, 120_000)  # exact for 24000/1001, 30000/1001 and milliseconds
+LIVE_TICK = Fraction(1, 1000)  # coarser, since a frame lasts at most 2³¹ ticks and a gap is long
+KEY_FRAME_S = 2
+BT601 = 6  # FFmpeg's number for the matrix that OpenCV converts with
+SMALL_PIXELS = 1280 * 720
+
+# Written in playable pieces, which become one ordinary MP4 on closing: a kill costs the last piece.
+_PIECES = {
+    "movflags": "hybrid_fragmented+delay_moov",
+    "frag_duration": "1000000",
+    "flush_packets": "1",
+}
+
+
+class VideoWriter:
+    """Takes its size from the first frame. Frames of another size are fitted into that."""
+
+    def __init__(self, path: Path, rate: Fraction, tick: Fraction = FILE_TICK) -> None:
+        self.bytes_written = 0
+        self._rate, self._tick, self._last_pts = rate, tick, -1
+        self._size: tuple[int, int] | None = None
+        self._container = av.open(path, "w", "mp4", _PIECES)
+        self._stream = self._container.add_stream("libx264", rate, time_base=tick)
+
+    def write(self, image: Image, time_s: float) -> None:
+        if self._size is None:
+            self._size = image.shape[1], image.shape[0]
+            self._set_up(*self._size)
+        planes = cv2.cvtColor(self._fitted(image, *self._size), cv2.COLOR_RGB2YUV_I420)
+        frame = av.VideoFrame.from_numpy_buffer(np.asarray(planes, np.uint8), "yuv420p")
+        frame.pts = self._last_pts = max(round(time_s / self._tick), self._last_pts + 1)
+        frame.time_base, frame.duration = self._tick, max(1, round(1 / self._rate / self._tick))
+        packets = self._stream.encode(frame)
+        self.bytes_written += sum(packet.size for packet in packets)
+        self._container.mux(packets)
+
+    def close(self) -> None:
+        with self._container:
+            if self._size:
+                self._container.mux(self._stream.encode())
+
+    def _set_up(self, width: int, height: int) -> None:
+        codec = self._stream.codec_context
+        codec.width, codec.height = width + width % 2, height + height % 2  # as 4:2:0 demands
+        small = width * height <= SMALL_PIXELS
+        codec.options = {
+            "preset": "superfast" if small else "ultrafast",
+            "tune": "zerolatency",  # holds no frames back
+            "crf": "23" if small else "26",
+        }
+        codec.thread_count = threads_for(width * height)
+        codec.gop_size = max(1, round(self._rate * KEY_FRAME_S))
+        codec.colorspace, codec.color_range = BT601, ColorRange.MPEG
+
+    def _fitted(self, image: Image, width: int, height: int) -> Image:
+        scale = min(width / image.shape[1], height / image.shape[0])
+        image = resize(image, *(max(1, round(side * scale)) for side in image.shape[1::-1]))
+        across, down = self._stream.width - image.shape[1], self._stream.height - image.shape[0]
+        if across or down:
+            bars = ((down // 2, down - down // 2), (across // 2, across - across // 2), (0, 0))
+            return np.pad(image, bars)
+        return image
