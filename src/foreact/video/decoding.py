@@ -17,8 +17,10 @@ ASSUMED_RATE = Fraction(30)  # for pictures that carry no time
 MAX_SIDE = 16_384
 MAX_PIXELS = 8192 * 8192
 FULL_HD_PIXELS = 1920 * 1088
-SIZE_CAP = {"max_pixels": str(MAX_PIXELS)}  # so that FFmpeg refuses before it allocates
 
+_SIZE_CAP = {"max_pixels": str(MAX_PIXELS)}  # so that FFmpeg refuses before it allocates
+# PyAV would have missing timestamps made up, and they come out of order in an AVI with B-frames.
+OPEN_OPTIONS = {"fflags": "-genpts", **_SIZE_CAP}
 _TEXT_AS_VIDEO = {"ansi", "bintext", "idf", "xbin"}  # FFmpeg would draw any .txt file
 _HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 
@@ -50,7 +52,7 @@ def picture_stream(container: av.container.InputContainer, name: str) -> av.Vide
             raise VideoError(f"{name}: its video codec is unknown. Convert it to H.264.")
         if codec.name not in _TEXT_AS_VIDEO:
             check_size(codec.width, codec.height, name)
-            codec.options = {**SIZE_CAP}
+            codec.options = {**_SIZE_CAP}
             codec.thread_type, codec.thread_count = "AUTO", threads_for(codec.width * codec.height)
             return stream
     raise VideoError(f"{name}: holds no video. Name a source that does.")
@@ -60,6 +62,12 @@ def nominal_rate(stream: av.VideoStream) -> Fraction:
     rates = (rate for rate in (stream.guessed_rate, stream.average_rate) if rate)
     # A variable rate can be guessed as the clock's own thousands of ticks a second.
     return next((Fraction(rate) for rate in rates if rate < 1000), ASSUMED_RATE)
+
+
+def stamp_of(frame: av.VideoFrame) -> Fraction | None:
+    """Seconds on the source's own clock."""
+    ticks = frame.best_effort_timestamp
+    return None if ticks is None or not frame.time_base else ticks * Fraction(frame.time_base)
 
 
 class Display:

@@ -15,13 +15,14 @@ from foreact.core.errors import VideoError
 from foreact.core.frame import Frame
 from foreact.video.decoding import (
     ASSUMED_RATE,
-    SIZE_CAP,
+    OPEN_OPTIONS,
+    Display,
     check_size,
     nominal_rate,
     picture_stream,
     too_large,
 )
-from foreact.video.playback import play
+from foreact.video.playback import indexed_times, play, timed_frames
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"}
 # For finding videos in a folder. A file that is named directly is recognised by its content.
@@ -59,6 +60,15 @@ def open_video(path: Path, rate: Fraction | None = None) -> Source:
     if path.suffix.lower() in IMAGE_SUFFIXES:
         return Images([path], path, rate)
     return VideoFile(path, rate)
+
+
+def survey(path: Path) -> tuple[list[float], tuple[int, int]]:
+    """Every frame's time and the first one's displayed size, with as little decoding as can be."""
+    source = open_video(path)
+    if isinstance(source, VideoFile):
+        return source.survey()
+    count = source.expected_frames or 0
+    return [float(index / source.rate) for index in range(count)], next(iter(source)).size
 
 
 def natural_order(path: Path) -> list[int | str]:
@@ -122,10 +132,20 @@ class VideoFile:
         with self._open() as container:
             yield from play(container, str(self._path), self._given_rate)
 
+    def survey(self) -> tuple[list[float], tuple[int, int]]:
+        name = str(self._path)
+        with self._open() as decoded, self._open() as indexed:
+            stream = picture_stream(decoded, name)
+            frames = timed_frames(decoded, stream, name)
+            start_s, first = next(frames)
+            height, width = Display(stream, name)(first).shape[:2]
+            times_s = indexed_times(indexed, picture_stream(indexed, name), first)
+            return times_s or [start_s, *(time_s for time_s, _ in frames)], (width, height)
+
     def _open(self) -> av.container.InputContainer:
         try:
             # A playlist that poses as a video may not reach the network.
-            return av.open(self._path, options={"protocol_whitelist": "file", **SIZE_CAP})
+            return av.open(self._path, options={"protocol_whitelist": "file", **OPEN_OPTIONS})
         except (av.FFmpegError, OSError) as error:
             raise VideoError(
                 f"{self._path}: not a readable video ({error.strerror}). "

@@ -16,7 +16,14 @@ from foreact.core.arrays import Image
 from foreact.core.errors import VideoError
 from foreact.core.frame import Frame
 from foreact.video.addresses import public_name
-from foreact.video.decoding import ASSUMED_RATE, SIZE_CAP, Display, nominal_rate, picture_stream
+from foreact.video.decoding import (
+    ASSUMED_RATE,
+    OPEN_OPTIONS,
+    Display,
+    nominal_rate,
+    picture_stream,
+    stamp_of,
+)
 from foreact.video.files import Source, stated_frames
 from foreact.video.live import Link, LiveSource, Shot
 from foreact.video.playback import play
@@ -29,7 +36,7 @@ _OPTIONS = {
     "protocol_whitelist": ",".join((*SCHEMES, "tcp", "tls", "udp", "rtp", "crypto", "httpproxy")),
     "rtsp_flags": "prefer_tcp",  # UDP loses packets, and firewalls stop it
     "analyzeduration": "500000",  # microseconds; frames that are probed are late
-    **SIZE_CAP,
+    **OPEN_OPTIONS,
 }
 _IN_BURSTS = {"hls", "dash"}
 _UNSTAMPED = {"mpjpeg"}  # FFmpeg makes up 25 frames a second for it
@@ -120,7 +127,8 @@ def _shots(
                 except av.FFmpegError:
                     continue  # the next key frame mends it
                 for frame in frames:
-                    stamp_s = frame.time if stamped else None
+                    stamp = stamp_of(frame) if stamped else None
+                    stamp_s = None if stamp is None else float(stamp)
                     if kind in _IN_BURSTS and stamp_s is not None:
                         due_at = _wait_for_turn(stamp_s, due_at)
                     yield Shot(stamp_s, partial(display, frame))

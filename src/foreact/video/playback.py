@@ -8,12 +8,13 @@ import av
 from foreact.core.errors import VideoError
 from foreact.core.frame import Frame
 from foreact.core.progress import log
-from foreact.video.decoding import Display, nominal_rate, picture_stream
+from foreact.video.decoding import Display, nominal_rate, picture_stream, stamp_of
 
 JITTER_S = Fraction(1, 4)  # a timestamp further back than this starts a joined file
 JOIN_S = 10  # and so does one this far ahead, in formats that are joined byte by byte
 CUT_S = 0.25  # headers are this much off at most
 _STATE_THEIR_LENGTH = {"mov", "matroska", "avi", "flv"}
+_ONE_FRAME_A_PACKET = {"h264", "hevc", "libdav1d", "mjpeg", "prores", "vp9"}
 _REMEDY = "Copy or export it again."
 
 
@@ -26,6 +27,16 @@ def play(
     """
     stream = picture_stream(container, name)
     display = Display(stream, name)
+    for index, (time_s, frame) in enumerate(timed_frames(container, stream, name, rate)):
+        yield Frame(index, time_s, display(frame))
+
+
+def timed_frames(
+    container: av.container.InputContainer,
+    stream: av.VideoStream,
+    name: str,
+    rate: Fraction | None = None,
+) -> Iterator[tuple[float, av.VideoFrame]]:
     clock = _Clock(container, rate or nominal_rate(stream), name, stamped=rate is None)
     shown, lost, blurred, reached_s, problem = 0, 0, 0, 0.0, None
     try:
@@ -42,7 +53,7 @@ def play(
                 lost += shown > 0  # a recording may well begin between two key frames
                 continue
             for frame in frames:
-                yield Frame(shown, clock.time_of(frame), display(frame))
+                yield clock.time_of(stamp_of(frame)), frame
                 shown, blurred = shown + 1, blurred + frame.is_corrupt
     except av.FFmpegError as error:
         problem = f"unreadable after {shown} frames ({error.strerror})"
@@ -58,9 +69,32 @@ def play(
         raise VideoError(f"{name}: {problem}. {_REMEDY}")
 
 
+def indexed_times(
+    container: av.container.InputContainer, stream: av.VideoStream, first: av.VideoFrame
+) -> list[float] | None:
+    """The times that `play` would give, without decoding. None where only decoding can tell."""
+    if _kind(container) not in ("mov", "matroska") or stream.name not in _ONE_FRAME_A_PACKET:
+        return None
+    try:
+        packets = (p for p in container.demux(stream) if p.size and not p.is_discard)
+        ticks = sorted(-1 if p.pts is None or p.is_corrupt else p.pts for p in packets)
+    except av.FFmpegError:
+        return None
+    if not stream.time_base or ticks[:1] != [first.pts] or len(set(ticks)) < len(ticks):
+        return None
+    tick = Fraction(stream.time_base)
+    if _stated_end_s(container, stream) - (ticks[-1] + first.duration) * tick > CUT_S:
+        return None
+    return [(count - ticks[0]) * tick.numerator / tick.denominator for count in ticks]
+
+
+def _kind(container: av.container.InputContainer) -> str:
+    return container.format.name.partition(",")[0]
+
+
 def _stated_end_s(container: av.container.InputContainer, stream: av.VideoStream) -> float:
     """Where the header says that the recording ends; 0 if it does not say."""
-    kind = container.format.name.partition(",")[0]
+    kind = _kind(container)
     if kind == "avi" and stream.time_base:  # FFmpeg shortens a cut AVI's duration, but not this
         return float(stream.frames * stream.time_base)
     if kind in _STATE_THEIR_LENGTH and container.duration_estimation_method == "stream":
@@ -87,11 +121,9 @@ class _Clock:
         self._offset: Fraction | None = None
         self.longest_s = 0.0  # between two frames
 
-    def time_of(self, frame: av.VideoFrame) -> float:
+    def time_of(self, stamp: Fraction | None) -> float:
         time = self._last + self._period
-        ticks = frame.best_effort_timestamp
-        if self._stamped and ticks is not None and frame.time_base:
-            stamp = ticks * Fraction(frame.time_base)
+        if self._stamped and stamp is not None:
             if self._offset is None or self._is_join(stamp + self._offset - self._last):
                 self._offset = time - stamp
             time = stamp + self._offset
