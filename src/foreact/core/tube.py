@@ -18,7 +18,7 @@ class Tube:
     boxes: Floats  # (T, 4) source pixels
     score: float = 1.0
     track: int = 0
-    frame_scores: Floats | None = None  # (T,) each known on its own frame
+    frame_scores: Floats | None = None  # (T,) as known on each frame; NaN where it was not seen
     future: Floats = field(default_factory=lambda: np.zeros((0, 4)))  # (F, 4) from frame `stop` on
 
     @property

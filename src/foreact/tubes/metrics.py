@@ -1,12 +1,14 @@
-"""Scores detections against labels by the ACT protocol. Never sees a model."""
+"""Average precision of boxes and tubes, by the ACT protocol. Never sees a model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from foreact.core.arrays import Bools, Floats
-from foreact.core.boxes import iou_matrix
+from foreact.tubes.table import TubeTable, meetings, tube_iou
+
+TUBE_NMS_IOU = 0.3
 
 
 class Scene(NamedTuple):
@@ -20,19 +22,105 @@ class Scene(NamedTuple):
 
 def box_ap(scenes: Iterable[Scene], threshold: float = 0.5) -> float:
     """Average precision of boxes of one class. A guess on an ignored box does not count."""
-    scores, hits, truths = [], [], 0
-    for scene in scenes:
-        overlaps = iou_matrix(scene.boxes, scene.truth)
-        truths += int((~scene.ignore).sum())
-        free = ~scene.ignore
-        for guess in np.argsort(-scene.scores, kind="stable"):
-            fits = overlaps[guess] * free
-            hit = fits.max(initial=0) >= threshold
-            if hit:
-                free[fits.argmax()] = False
-            if hit or overlaps[guess, scene.ignore].max(initial=0) < threshold:
-                scores.append(scene.scores[guess])
-                hits.append(hit)
-    found = np.cumsum(np.array(hits, bool)[np.argsort(-np.array(scores), kind="stable")])
-    precision = np.r_[1, found / np.arange(1, len(found) + 1)]
-    return float(np.trapezoid(precision, np.r_[0, found / max(truths, 1)]))
+    scenes = list(scenes)
+    guesses = stacked([scene.boxes for scene in scenes], [scene.scores for scene in scenes])
+    truth = stacked([scene.truth for scene in scenes], [~scene.ignore for scene in scenes])
+    wanted = truth.scores > 0
+    ap = average_precision(guesses, truth[wanted], 1, [threshold], ignored=truth[~wanted])
+    return float(np.nan_to_num(ap[0, 0]))
+
+
+def stacked(boxes: Sequence[Floats], scores: Sequence[Floats | Bools]) -> TubeTable:
+    """Each frame's boxes and scores, as a table of one video."""
+    frames = np.repeat(np.arange(len(boxes)), [len(each) for each in boxes])
+    pool = np.concatenate([np.zeros((0, 4)), *boxes]), np.concatenate([np.zeros(0), *scores])
+    return TubeTable.of_boxes(np.zeros_like(frames), frames, *pool)
+
+
+def video_ap(
+    tubes: TubeTable,
+    truth: TubeTable,
+    classes: int,
+    thresholds: Sequence[float],
+    *,
+    envelope: bool = False,
+) -> Floats:
+    """`average_precision` of the tubes that suppression leaves."""
+    return average_precision(tubes[survivors(tubes)], truth, classes, thresholds, envelope=envelope)
+
+
+def average_precision(
+    guesses: TubeTable,
+    truth: TubeTable,
+    classes: int,
+    thresholds: Sequence[float],
+    *,
+    ignored: TubeTable | None = None,
+    envelope: bool = False,
+) -> Floats:
+    """(thresholds, classes) from 0 to 1; NaN for a class without truth.
+
+    `ignored` holds boxes of any class that are neither found nor missed. The area under the
+    precision-recall points is ACT's trapezoid, or with `envelope` that of VOC.
+    """
+    hits, counted = judge(guesses, truth, thresholds, ignored)
+    order = np.lexsort((-guesses.scores, guesses.labels))
+    ends = np.cumsum(np.bincount(guesses.labels, minlength=classes))
+    wanted = np.bincount(truth.labels, minlength=classes)
+    areas = np.full((len(thresholds), classes), np.nan)
+    for label, ranked in enumerate(np.split(order, ends[:-1])):
+        if wanted[label]:
+            areas[:, label] = _area(hits[:, ranked], counted[:, ranked], envelope) / wanted[label]
+    return areas
+
+
+def judge(
+    guesses: TubeTable, truth: TubeTable, thresholds: Sequence[float], ignored: TubeTable | None
+) -> tuple[Bools, Bools]:
+    """(thresholds, guesses) twice: which guesses are right, and which count at all."""
+    ours, theirs = meetings(guesses, truth)
+    overlaps = tube_iou(guesses[ours], truth[theirs])
+    # By falling score, each guess takes the free truth that it overlaps most.
+    order = np.lexsort((theirs, -overlaps, ours, -guesses.scores[ours]))
+    hits = np.zeros((len(thresholds), len(guesses)), bool)
+    for row, threshold in zip(hits, thresholds, strict=True):
+        close = order[overlaps[order] >= threshold]
+        right: set[int] = set()
+        taken: set[int] = set()
+        for guess, true in zip(ours[close].tolist(), theirs[close].tolist(), strict=True):
+            if guess not in right and true not in taken:
+                right.add(guess)
+                taken.add(true)
+        row[list(right)] = True
+    excuses = np.zeros(len(guesses))
+    if ignored:
+        ours, theirs = meetings(guesses.unlabelled(), ignored.unlabelled())
+        np.maximum.at(excuses, ours, tube_iou(guesses[ours], ignored[theirs]))
+    return hits, hits | (excuses < np.array(thresholds)[:, None])
+
+
+def survivors(tubes: TubeTable, threshold: float = TUBE_NMS_IOU) -> Bools:
+    """Greedy non-maximum suppression within each video and class."""
+    order = np.argsort(-tubes.scores, kind="stable")
+    ranked = tubes[order]
+    pairs = np.sort(meetings(ranked), axis=0)
+    better, worse = pairs[:, tube_iou(ranked[pairs[0]], ranked[pairs[1]]) > threshold]
+    by_rank = np.argsort(better)
+    dropped: set[int] = set()
+    for winner, loser in zip(better[by_rank].tolist(), worse[by_rank].tolist(), strict=True):
+        if winner not in dropped:
+            dropped.add(loser)
+    kept = np.ones(len(tubes), bool)
+    kept[order[list(dropped)]] = False
+    return kept
+
+
+def _area(hits: Bools, counted: Bools, envelope: bool) -> Floats:
+    """For each row of ranked guesses, the sum of the precisions at which recall rises."""
+    found, made = hits.cumsum(1), counted.cumsum(1)
+    precision = np.where(made, found / np.maximum(made, 1), 1)
+    if envelope:
+        heights = np.maximum.accumulate(precision[:, ::-1], axis=1)[:, ::-1]
+    else:
+        heights = (precision + np.c_[np.ones(len(hits)), precision][:, :-1]) / 2
+    return np.asarray((heights * hits).sum(1))

@@ -1,0 +1,87 @@
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from foreact.core.errors import SettingError
+
+
+def command(
+    dataset: Path,
+    /,
+    *,
+    model: tuple[str, ...] = (),
+    predictions: str | None = None,
+    split: tuple[str, ...] = (),
+    part: str = "test",
+    as_json: Annotated[bool, Parameter(name="--json", negative=())] = False,
+    out: Path | None = None,
+    changes: Annotated[tuple[str, ...], Parameter(name="--set")] = (),
+    detector: str | None = None,
+    actions: str = "",
+    max_side: int | None = None,
+    device: str | None = None,
+) -> None:
+    """Score a model, or someone's predictions, on a data set. Scores are in percent.
+
+    Parameters
+    ----------
+    dataset
+        A data set folder.
+    model
+        A model folder or a shipped model's name. Several run together, as in `run`.
+    predictions
+        A table of predicted tubes, or of scores for each segment.
+    split
+        A column of splits.csv; by default the first. Several give their mean and spread, and
+        "{split}" in --model or --predictions then stands for each one's name.
+    part
+        Which videos of the split to score: test, val or train.
+    as_json
+        Print every score as one JSON object.
+    out
+        A new folder for a report with plots, the scores and the model's predictions.
+    changes
+        KEY=VALUE changes the protocol. For tubes: iou=0.2, envelope=true.
+    detector
+        A hub detector to run in place of the model's.
+    actions
+        Names, with commas between, to recognise from their words alone.
+    max_side
+        The longest side of the picture that the detector sees.
+    device
+        cpu or cuda. By default CUDA when it is there.
+    """
+    import json
+
+    from rich.console import Console
+
+    from foreact.cli.progress import Bars, console
+    from foreact.jobs.evaluation import evaluate
+    from foreact.report.score_table import score_table
+
+    if malformed := [change for change in changes if "=" not in change]:
+        raise SettingError(f"--set {malformed[0]} has no value. Write KEY=VALUE.")
+    scores = evaluate(
+        dataset,
+        model,
+        predictions=predictions,
+        split=split,
+        part=part,
+        out=out,
+        settings=dict(change.split("=", 1) for change in changes),
+        detector=detector,
+        actions=[name.strip() for name in actions.split(",") if name.strip()],
+        max_side=max_side,
+        device=device,
+        progress=Bars(),
+    )
+    if as_json:
+        print(json.dumps(scores, ensure_ascii=False))
+    else:
+        Console(markup=False, highlight=False).print(score_table(scores))
+        print(scores["protocol"])
+    for note in scores.get("notes", ()):
+        console.print(note)
+    if out:
+        console.print(f"Wrote {out}.")

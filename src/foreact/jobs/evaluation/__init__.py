@@ -1,0 +1,188 @@
+"""Scores a model, or someone's predictions, on a data set.
+
+Each kind of model has one module here, with `score(request) -> Evaluation`.
+"""
+
+import importlib
+import json
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from foreact.core.errors import DataError, SettingError
+from foreact.core.evaluation import Evaluation
+from foreact.core.model_folder import Model, ModelLike, load_model
+from foreact.core.progress import QUIET, Progress
+from foreact.data.dataset import Dataset
+from foreact.data.splits import PARTS, Split
+from foreact.data.tables import read_table
+from foreact.jobs.evaluation.summary import over_splits
+
+SPLIT_MARK = "{split}"
+
+
+@dataclass(frozen=True)
+class Request:
+    """One split of one `evaluate` command. It has `predictions`, or else something to run."""
+
+    dataset: Dataset
+    split: str | None = None
+    models: Sequence[Model] = ()
+    predictions: Path | None = None
+    settings: Mapping[str, object] = field(default_factory=dict)  # --set
+    out: Path | None = None  # an existing folder, for the model's predictions
+    device: str | None = None
+    progress: Progress = QUIET
+    part: str = "test"
+    detector: str | None = None
+    actions: Sequence[str] = ()
+    max_side: int | None = None
+
+    def chosen_split(self) -> Split:
+        return self.dataset.split(
+            self.split, seed=self.models[-1].manifest.seed if self.models else 0
+        )
+
+    def videos(self) -> list[str]:
+        split = self.chosen_split()
+        videos: list[str] = getattr(split, self.part)
+        if not videos:
+            raise DataError(
+                f"{self.dataset.root / 'splits.csv'}: {split.name} has no {self.part} videos. "
+                "Mark some, or choose another --split."
+            )
+        return videos
+
+
+def evaluate(
+    dataset: str | Path,
+    model: ModelLike | Sequence[ModelLike] = (),
+    *,
+    predictions: str | Path | None = None,
+    split: str | Sequence[str] = (),
+    part: str = "test",
+    out: str | Path | None = None,
+    settings: Mapping[str, object] | None = None,
+    detector: str | None = None,
+    actions: Sequence[str] = (),
+    max_side: int | None = None,
+    device: str | None = None,
+    progress: Progress = QUIET,
+) -> dict[str, Any]:
+    """The scores that `foreact evaluate --json` prints.
+
+    Several splits give their mean and spread; "{split}" in the path of a model or of the
+    predictions stands for each one's name. `out` is a new folder for the report, the scores and
+    the model's predictions.
+    """
+    models = [model] if isinstance(model, ModelLike) else list(model)
+    if bool(models or detector or actions) == (predictions is not None):
+        raise SettingError("Name what to score: either --model or --predictions.")
+    if part not in PARTS:
+        raise SettingError(f"Unknown part {part!r}. Choose train, val or test.")
+    common = Request(
+        Dataset(dataset),
+        settings=settings or {},
+        device=device,
+        progress=progress,
+        part=part,
+        detector=detector,
+        actions=actions,
+        max_side=max_side,
+    )
+    names = [split] if isinstance(split, str) else list(dict.fromkeys(split))
+    requests = [_for_split(common, name, models, predictions) for name in names or [None]]
+    with _whole_folder(out) as folder:
+        if len(requests) == 1:
+            return _scores(replace(requests[0], out=folder))
+        each = {
+            name: _scores(replace(request, out=folder and folder / name.replace("/", "_")))
+            for name, request in zip(names, requests, strict=True)
+        }
+        return _saved(over_splits(each), folder)
+
+
+def _for_split(
+    common: Request, name: str | None, models: Sequence[ModelLike], predictions: str | Path | None
+) -> Request:
+    def filled(path: str | Path) -> str:
+        return str(path).replace(SPLIT_MARK, name or SPLIT_MARK)
+
+    if name is not None:
+        common.dataset.split(name)  # a mistyped third split must not wait for the first two
+    return replace(
+        common,
+        split=name,
+        models=[m if isinstance(m, Model) else load_model(filled(m)) for m in models],
+        predictions=None if predictions is None else Path(filled(predictions)),
+    )
+
+
+def _scores(request: Request) -> dict[str, Any]:
+    if request.out:
+        request.out.mkdir(exist_ok=True)
+    evaluation: Evaluation = importlib.import_module(f"{__name__}.{_kind(request)}").score(request)
+    if leaks := list(_leaks(request)):
+        evaluation.scores["notes"] = leaks + evaluation.scores.get("notes", [])
+    if request.out:
+        from foreact.report.evaluation_page import write_report
+
+        write_report(request.out, evaluation, request.dataset)
+    return _saved(evaluation.scores, request.out)
+
+
+def _kind(request: Request) -> str:
+    if request.predictions:
+        if not request.dataset.has_segments:
+            return "tubes"
+        return "tubes" if "x1" in read_table(request.predictions, {}).columns else "steps"
+    roles = {role for model in request.models for role in model.manifest.parts}
+    if roles & {"anticipator", "intent"}:
+        return "steps"
+    watches = request.detector or request.actions
+    return "motion" if roles == {"forecaster"} and not watches else "tubes"
+
+
+def _leaks(request: Request) -> Iterator[str]:
+    """Says so when a model was trained on another split, which holds videos of this test."""
+    dataset = request.dataset
+    for model in request.models if request.part == "test" else ():
+        for record in model.manifest.data:
+            if record.name != dataset.name or record.split == request.chosen_split().name:
+                continue
+            try:
+                trained = dataset.split(record.split)
+            except DataError:
+                continue
+            if seen := len({*trained.train, *trained.val} & set(request.videos())):
+                yield (
+                    f"These scores are too high: {model.folder.name} was trained on {seen} of the "
+                    f"test videos. Score it with --split {record.split}."
+                )
+
+
+def _saved(scores: dict[str, Any], folder: Path | None) -> dict[str, Any]:
+    if folder:
+        text = json.dumps(scores, ensure_ascii=False, indent=1)
+        (folder / "scores.json").write_text(text + "\n", encoding="utf-8")
+    return scores
+
+
+@contextmanager
+def _whole_folder(out: str | Path | None) -> Iterator[Path | None]:
+    """A folder to fill, which becomes `out` only when all went well."""
+    if out is None:
+        yield None
+        return
+    final = Path(out).resolve()
+    if final.exists() and (not final.is_dir() or any(final.iterdir())):
+        raise SettingError(f"{out}: already exists. Choose another --out, or remove it.")
+    final.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{final.name}.", dir=final.parent) as scratch:
+        folder = Path(scratch) / final.name
+        folder.mkdir()
+        yield folder
+        folder.replace(final)

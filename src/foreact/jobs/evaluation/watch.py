@@ -1,0 +1,116 @@
+"""Runs a model over the scored videos, once each, and keeps what it says at every share."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from foreact.core.arrays import Floats
+from foreact.core.errors import DataError
+from foreact.core.results import Result
+from foreact.core.tube import Tube
+from foreact.jobs.evaluation import Request
+from foreact.stream import Stream
+from foreact.tubes.metrics import stacked
+from foreact.tubes.predictions import SHARES, WHOLE, Predictions
+from foreact.tubes.shown import Shown
+from foreact.tubes.table import TubeTable, ranges
+from foreact.tubes.truth import Truth
+
+
+class Watch:
+    def __init__(self, request: Request, truth: Truth) -> None:
+        self._request, self._truth = request, truth
+        recogniser = self._stream().parts.recogniser
+        self.model_classes = list(recogniser.classes) if recogniser else []
+        known = {_plain(name): name for name in truth.classes}
+        known |= {name: name for name in truth.classes}
+        # The model's names for the data set's classes. Its other classes are not scored.
+        self.classes = {
+            name: theirs
+            for name in self.model_classes
+            if (theirs := known.get(name) or known.get(_plain(name)))
+        }
+        self.shown = Shown()
+        self._trimmed = truth.trimmed
+        self._cuts = {share: truth.cuts(share) for share in (SHARES if truth.tubes else [WHOLE])}
+        self._tubes: dict[int, list[list[Tube]]] = {
+            share: [[] for _ in truth.videos] for share in self._cuts
+        }
+        self._boxes: list[Floats] = []  # of each frame in turn
+        self._scores: list[Floats] = []
+
+    def predictions(self) -> Predictions:
+        request, truth = self._request, self._truth
+        for video in range(len(truth.videos)):
+            request.dataset.video_path(truth.videos[video])  # a missing one is refused at once
+        frames = (frame for video in range(len(truth.videos)) for frame in self._watch(video))
+        total = int((truth.stops - truth.firsts).sum())
+        for _ in request.progress.over(frames, f"Watching {request.dataset.name}", total):
+            pass
+        found = stacked(self._boxes, self._scores)
+        videos, numbers = (each[found.starts] for each in ranges(truth.firsts, truth.stops))
+        people = TubeTable.of_boxes(videos, numbers, _tidy(found.boxes), found.scores)
+        by_share = {
+            share: TubeTable.of_tubes(tubes, truth.classes) for share, tubes in self._tubes.items()
+        }
+        return Predictions(
+            {share: replace(table, boxes=_tidy(table.boxes)) for share, table in by_share.items()},
+            people,
+        )
+
+    def _watch(self, video: int) -> Iterator[None]:
+        """Pauses after each frame."""
+        dataset, truth, stream = self._request.dataset, self._truth, self._stream()
+        name, first, stop = truth.videos[video], int(truth.firsts[video]), int(truth.stops[video])
+        source, due = dataset.open(name), defaultdict(list)
+        for share, cuts in self._cuts.items():
+            due[int(cuts[video])].append(share)
+        results: dict[int, Result] = {}
+        for frame in islice(source, first, stop):
+            results[frame.index] = stream.step(frame.image, frame.time_s)
+            found = stream.detections
+            self._boxes.append(found.boxes if found else np.zeros((0, 4)))
+            self._scores.append(found.scores if found else np.zeros(0))
+            if self.classes and (shares := due.get(frame.index + 1)):
+                ahead_s = np.arange(1, stop - frame.index) / float(source.rate)
+                tubes = [
+                    replace(tube, label=self.classes[tube.label], start=first + tube.start)
+                    for tube in stream.tubes(trimmed=self._trimmed, ahead_s=ahead_s.tolist())
+                    if tube.label in self.classes
+                ]
+                for share in shares:
+                    self._tubes[share][video] = tubes
+            yield
+        if len(results) < stop - first:
+            raise DataError(
+                f"{dataset.video_path(name)}: ends after {first + len(results)} frames, but the "
+                f"data set gives it {stop}. Copy the video again, or import the labels again."
+            )
+        self.shown.add(results, dataset.boxes(name), self.classes)
+
+    def _stream(self) -> Stream:
+        request = self._request
+        return Stream(
+            *request.models,
+            detector=request.detector,
+            actions=request.actions,
+            max_side=request.max_side,
+            device=request.device,
+            keep_tubes=True,
+            progress=request.progress,
+        )
+
+
+def _plain(name: str) -> str:
+    """So that "brush hair", "brush_hair" and "BrushHair" are one class."""
+    return re.sub(r"[\s_-]", "", name.casefold())
+
+
+def _tidy(boxes: Floats) -> Floats:
+    """As a predictions file holds them, so that it scores the same: rounded, and never empty."""
+    boxes[:, 2:] = np.maximum(boxes[:, 2:], boxes[:, :2] + 0.1)
+    return boxes.round(2)

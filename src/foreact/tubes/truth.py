@@ -1,0 +1,111 @@
+"""What the labels say about the videos that are scored."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from foreact.core.arrays import Floats, Ints
+from foreact.core.tube import PERSON
+from foreact.data.boxes import NO_TRACK
+from foreact.data.dataset import Dataset
+from foreact.data.splits import Split
+from foreact.tubes.table import TubeTable, meetings
+
+ENDLESS = 2**31  # the stop of a video whose length is unknown
+
+
+class Extent(NamedTuple):
+    frames: int = ENDLESS
+    size: tuple[float, float] = (np.inf, np.inf)  # width and height
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    videos: list[str]
+    classes: list[str]
+    lengths: Ints  # (V,) in frames, ENDLESS where unknown
+    sizes: Floats  # (V, 2) width and height, infinite where unknown
+    windows: TubeTable  # the stretches of frames that are labelled, and in the scored part
+    firsts: Ints  # (V,) each video's first such frame
+    stops: Ints  # (V,) the frame after its last
+    tubes: TubeTable | None  # None when the labels do not say who is who
+    actions: TubeTable  # single boxes, by class
+    people: TubeTable  # single boxes, one a person
+    ignored: TubeTable
+
+    @property
+    def lengths_known(self) -> bool:
+        return bool((self.stops < ENDLESS).all())
+
+    @property
+    def trimmed(self) -> bool:
+        """Whether every tube spans its video."""
+        if not self.tubes:
+            return False
+        videos, tubes = self.tubes.videos, self.tubes
+        return bool(
+            ((tubes.starts == self.firsts[videos]) & (tubes.stops == self.stops[videos])).all()
+        )
+
+    def cuts(self, share: int) -> Ints:
+        """(V,) the first unseen frame, once `share` percent of each video is seen."""
+        return self.firsts + np.maximum(1, -(-share * (self.stops - self.firsts) // 100))
+
+    def scored(self, table: TubeTable) -> TubeTable:
+        """The pieces of `table` about which the labels speak."""
+        return _within(table, self.windows)
+
+
+def read_truth(dataset: Dataset, split: Split, part: str, extents: list[Extent]) -> Truth:
+    videos, classes = getattr(split, part), dataset.actions
+    runs = [_windows(dataset, split, part, *each) for each in zip(videos, extents, strict=True)]
+    starts, stops = np.concatenate(runs).T
+    owners = np.repeat(np.arange(len(videos)), list(map(len, runs)))
+    windows = TubeTable.of_boxes(owners, starts, np.zeros((0, 4)), np.zeros(len(starts)))
+    windows = replace(windows, stops=stops)
+
+    rows = [dataset.boxes(video) for video in videos]
+    index = {name: label for label, name in enumerate(classes)} | {PERSON: -1}
+    labels = np.concatenate([np.array([index[n] for n in r.names], int)[r.labels] for r in rows])
+    frames, boxes, tracks, ignore = (
+        np.concatenate([getattr(each, name) for each in rows])
+        for name in ("frames", "boxes", "tracks", "ignore")
+    )
+    owners = np.repeat(np.arange(len(videos)), [len(each.frames) for each in rows])
+    every = TubeTable.of_boxes(owners, frames, boxes, np.ones(len(frames)), labels)
+    acting = ~ignore & (labels >= 0)
+    tubes = TubeTable.of_tubes((each.tubes() for each in rows), classes)
+    return Truth(
+        videos,
+        classes,
+        np.array([extent.frames for extent in extents]),
+        np.array([extent.size for extent in extents], float),
+        windows,
+        firsts=np.array([run[0, 0] if len(run) else 0 for run in runs]),
+        stops=np.array([run[-1, 1] if len(run) else 0 for run in runs]),
+        tubes=None if (tracks[acting] == NO_TRACK).any() else _within(tubes, windows),
+        actions=_within(every[acting], windows),
+        # Two actions at once are two rows with one box.
+        people=_within(every[~ignore].unlabelled().distinct(), windows),
+        ignored=every[ignore].unlabelled(),
+    )
+
+
+def _windows(dataset: Dataset, split: Split, part: str, video: str, extent: Extent) -> Ints:
+    """(R, 2) the starts and stops of the runs of frames that are scored."""
+    span, labelled = split.span(part, video), dataset.labelled_frames(video)
+    runs = np.array([[0, ENDLESS]])
+    if labelled is not None:
+        alone = np.setdiff1d(labelled, labelled + 1), np.setdiff1d(labelled + 1, labelled)
+        runs = np.column_stack(alone)
+    runs = runs.clip(span.start_frame, min(span.stop_frame, extent.frames))
+    return runs[runs[:, 1] > runs[:, 0]]
+
+
+def _within(table: TubeTable, windows: TubeTable) -> TubeTable:
+    rows, places = meetings(table.unlabelled(), windows)
+    order = np.argsort(rows, kind="stable")  # ties in score keep the order of the input
+    pieces, places = table[rows[order]], places[order]
+    starts = np.maximum(pieces.starts, windows.starts[places])
+    return replace(pieces, starts=starts, stops=np.minimum(pieces.stops, windows.stops[places]))

@@ -1,0 +1,134 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+import foreact
+from foreact import ForeactError
+from tests.support.oracles import Oracle
+from tests.support.tubes import sliding, write_dataset, write_tubes
+
+TEN_FRAMES = {"frames": 10, "size": [200, 100]}
+TRUTH = [("a", sliding("run", 0, 10, speed=10)), ("b", sliding("sit", 0, 10))]
+
+
+@pytest.fixture
+def dataset(tmp_path):
+    return write_dataset(tmp_path / "data", TRUTH, facts=dict.fromkeys("ab", TEN_FRAMES))
+
+
+def scored(dataset, tubes, observed=None, **options):
+    path = write_tubes(dataset.parent / "predictions.csv", tubes, observed)
+    return foreact.evaluate(dataset, predictions=path, **options)
+
+
+@pytest.mark.parametrize("name", ["trimmed", "untrimmed"])
+def test_the_command_gives_the_reference_scores_without_videos(shared, cli, tmp_path, name):
+    oracle = Oracle(shared, name)
+    facts = {v: {"frames": int(n)} for v, n in zip(oracle.videos, oracle.lengths, strict=True)}
+    data = write_dataset(tmp_path / "data", oracle.tubes("gt_tubes"), facts=facts)
+    path = write_tubes(tmp_path / "tubes.csv", oracle.tubes("pred_tubes"))
+
+    scores = json.loads(cli("evaluate", data, "--predictions", path, "--json").stdout)
+
+    def percent(entry, key="mean"):
+        return pytest.approx(100 * entry[key], abs=1e-3)
+
+    video_ap, curves = oracle.expected["video_ap"], scores["curves"]
+    for ours, theirs in {"0.2": "0.20", "0.75": "0.75", "0.5:0.95": "0.50:0.95"}.items():
+        assert scores[f"video_map@{ours}"] == percent(video_ap[theirs])
+    for ours, theirs in {"online_map": "video_ap_observed", "p_map": "video_ap_future"}.items():
+        for share, entry in oracle.expected[theirs].items():
+            assert curves[ours][curves["observed"].index(int(share))] == percent(entry)
+    assert curves["online_map"][-1] == curves["c_map"][-1] == scores["video_map@0.5"]
+    assert curves["p_map"][-1] is None
+    assert scores == foreact.evaluate(data, predictions=path)
+    other = foreact.evaluate(data, predictions=path, settings={"envelope": True, "iou": 0.6})
+    assert other["video_map@0.6"] == percent(video_ap["0.60"], "mean_envelope")
+    assert "envelope" in other["protocol"]
+
+
+def test_futures_are_scored_beside_holding_still_and_a_straight_line(dataset):
+    unfinished = [(video, replace(tube, boxes=tube.boxes[:5])) for video, tube in TRUTH]
+
+    scores = scored(dataset, [*unfinished, *TRUTH], observed=[0.5, 0.5, 1, 1])
+
+    at_half = {
+        name: entry["curves"]["p_map"][4]
+        for name, entry in scores["baselines"].items()
+        if "curves" in entry
+    }
+    assert at_half == {"hold_still": 50, "constant_velocity": 100}
+    assert scores["curves"]["p_map"][3:5] == [None, 0]
+    assert scores["curves"]["online_map"][4] == scores["curves"]["accuracy"][4] == 100
+    assert scores["baselines"]["class_prior"]["accuracy"] == 50
+
+
+def test_a_guess_where_nobody_is_counts_against_it(tmp_path):
+    data = write_dataset(
+        tmp_path / "data", TRUTH, {video: ["test"] for video in ("a", "b", "empty")}
+    )
+
+    scores = scored(data, [("empty", sliding("run", 0, 10, score=2)), *TRUTH])
+
+    assert scores["per_class"]["video_map@0.5"] == {"run": 25, "sit": 100}
+    assert scores["per_class"]["frame_map@0.5"]["run"] < 50
+    assert scores["accuracy"] == 100
+    assert "curves" not in scores
+
+
+def test_frames_that_nobody_labelled_are_not_scored(tmp_path):
+    facts = {"a": {"labelled": [[0, 4, 1]]}}
+    data = write_dataset(tmp_path / "data", [("a", sliding("run", 0, 4))], facts=facts)
+
+    scores = scored(data, [("a", sliding("run", 20, 5, score=2)), ("a", sliding("run", 0, 19))])
+
+    assert scores["frame_map@0.5"] == scores["video_map@0.5"] == 100
+
+
+def test_several_splits_give_mean_and_spread_and_list_classes_without_truth(tmp_path):
+    splits = {"a": ["test", "train"], "b": ["train", "test"]}
+    data = write_dataset(tmp_path / "data", TRUTH, splits, dict.fromkeys("ab", TEN_FRAMES))
+    write_tubes(tmp_path / "split1.csv", TRUTH)
+    write_tubes(tmp_path / "split2.csv", [("b", sliding("run", 0, 10))])
+
+    scores = foreact.evaluate(
+        data, predictions=tmp_path / "{split}.csv", split=["split1", "split2"]
+    )
+
+    assert scores["video_map@0.5"] == scores["curves"]["c_map"][0] == 50
+    assert scores["spread"]["video_map@0.5"] == pytest.approx(70.71, abs=0.01)
+    assert scores["splits"]["split1"]["classes_without_truth"] == ["sit"]
+
+
+def test_no_detections_score_zero_and_say_so(dataset):
+    scores = scored(dataset, [])
+
+    assert scores["video_map@0.5"] == scores["accuracy"] == scores["person_ap@0.5"] == 0
+    assert any("no detections" in note for note in scores["notes"])
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("c,0,1,1,5,5,run,7,0.5", "no video 'c'"),
+        ("a,0,1,1,5,5,runn,7,0.5", "no label 'runn'. Did you mean 'run'"),
+        ("a,2,1,1,5,5,run,0,0.5", "gap: frame 2 follows frame 0"),
+        ("a,0,1,1,6,6,run,0,0.5", "second box on frame 0"),
+        ("a,1,5,1,1,5,run,0,0.5", "reversed"),
+        ("a,1,1,1,5,5,run,0,", "score"),
+        ("a,10,1,1,5,5,run,7,0.5", "Count frames from 0"),
+    ],
+)
+def test_a_wrong_row_is_named_and_nothing_is_written(dataset, tmp_path, row, cause):
+    path = tmp_path / "predictions.csv"
+    path.write_text(f"video,frame,x1,y1,x2,y2,label,track,score\na,0,1,1,5,5,run,0,0.5\n{row}\n")
+
+    with pytest.raises(ForeactError, match=f"predictions.csv:3: .*{cause}"):
+        foreact.evaluate(dataset, predictions=path, out=tmp_path / "report")
+    assert sorted(entry.name for entry in tmp_path.iterdir()) == ["data", "predictions.csv"]
+
+
+def test_an_earlier_report_is_not_overwritten(dataset):
+    with pytest.raises(ForeactError, match="already exists"):
+        scored(dataset, TRUTH, out=dataset)
