@@ -11,11 +11,13 @@ if TYPE_CHECKING:
     from foreact.core.detections import Detections
     from foreact.core.errors import ForeactError
     from foreact.core.model_folder import Model, load_model
-    from foreact.core.results import Actor, Result
+    from foreact.core.results import Actor, Event, Result
+    from foreact.core.zone import Zone
     from foreact.data.dataset import Dataset
     from foreact.jobs.evaluation import evaluate
-    from foreact.jobs.run import predict
+    from foreact.jobs.run import predict, run
     from foreact.jobs.train import train
+    from foreact.report.overlay import Overlay
     from foreact.stream import Stream
 
 # Imported on first use, so that `foreact --help` loads no numerical library.
@@ -23,26 +25,34 @@ _HOMES = {
     "Actor": "core.results",
     "Dataset": "data.dataset",
     "Detections": "core.detections",
+    "Event": "core.results",
     "ForeactError": "core.errors",
     "Model": "core.model_folder",
+    "Overlay": "report.overlay",
     "Result": "core.results",
     "Stream": "stream",
+    "Zone": "core.zone",
     "evaluate": "jobs.evaluation",
     "load_model": "core.model_folder",
     "predict": "jobs.run",
+    "run": "jobs.run",
     "train": "jobs.train",
 }
 __all__ = [
     "Actor",
     "Dataset",
     "Detections",
+    "Event",
     "ForeactError",
     "Model",
+    "Overlay",
     "Result",
     "Stream",
+    "Zone",
     "evaluate",
     "load_model",
     "predict",
+    "run",
     "train",
 ]
 

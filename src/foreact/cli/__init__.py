@@ -1,6 +1,7 @@
 """The commands: parse, call the library, print. Each imports the library only when it runs."""
 
 import logging
+import os
 import signal
 import sys
 
@@ -20,6 +21,7 @@ for _name, _summary in {
     "extract": "Turn a data set's videos into features.",
     "train": "Train a model on data sets.",
     "evaluate": "Score a model, or someone's predictions, on a data set.",
+    "demo": "Draw a small synthetic procedure, train on it and run on a new video.",
     "info": "Say what a model or a data set holds.",
 }.items():
     _module = f"{_name}_" if _name == "import" else _name
@@ -34,9 +36,14 @@ def main() -> None:
     try:
         app(print_error=False, exit_on_error=False)
     except CycloptsError as error:
-        _fail(f"{error} See `foreact --help`.", 2)
+        from foreact.video.addresses import masked
+
+        _fail(f"{masked(str(error))} See `foreact --help`.", 2)
     except ForeactError as error:
         _fail(str(error), 1)
+    except BrokenPipeError:  # the reader has had enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         _fail(f"{place}{error.strerror or error}. Check the path, its permissions and the disk.", 1)

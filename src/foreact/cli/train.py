@@ -8,8 +8,8 @@ from foreact.core.errors import SettingError
 
 def command(
     *datasets: Path,
-    preset: str,
     out: Path,
+    preset: str | None = None,
     split: tuple[str, ...] = (),
     seed: int = 0,
     start: Annotated[str | None, Parameter(name="--from")] = None,
@@ -25,6 +25,7 @@ def command(
         Data set folders.
     preset
         What to train: tubes-compact, actions, motion, steps-compact, tpnet or tempagg.
+        By default, the one that fits the labels.
     out
         The model folder to make.
     split

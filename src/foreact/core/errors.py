@@ -1,4 +1,4 @@
-"""The errors that a user can fix. Each message names the file, the place, the cause and the remedy."""
+"""The errors that a user can fix. Each message names the file, place, cause and remedy."""
 
 import difflib
 import importlib.util

@@ -16,7 +16,7 @@ class Graph:
     """Holds no state between calls, so streams and threads can share one."""
 
     def __init__(self, data: bytes, device: str | None = None, *, small: bool = False) -> None:
-        """A `small` graph runs on the calling thread: waking others would cost more than it saves."""
+        """A `small` graph runs on the calling thread: waking others costs more than it saves."""
         options = ort.SessionOptions()
         options.intra_op_num_threads = 1 if small else thread_count()
         options.log_severity_level = 3

@@ -8,15 +8,17 @@ from pathlib import Path
 
 from foreact.core.errors import SettingError, TrainingError, require_extra
 from foreact.core.model_folder import Manifest, Model, ModelLike, load_model
-from foreact.core.progress import QUIET, Progress
+from foreact.core.progress import QUIET, Progress, log
 from foreact.data.dataset import Dataset
+from foreact.data.facts import FACTS
+from foreact.jobs.choice import fitting_preset
 from foreact.jobs.presets import Job, check_preset, load_preset
 
 
 def train(
     *datasets: str | Path,
-    preset: str,
     out: str | Path,
+    preset: str | None = None,
     split: str | Sequence[str] = (),
     seed: int = 0,
     start: ModelLike | None = None,
@@ -25,15 +27,20 @@ def train(
     device: str | None = None,
     progress: Progress = QUIET,
 ) -> Model:
-    """Train `preset` and write the model folder `out`.
+    """Train `preset`, by default the one that fits the labels, and write the model folder `out`.
 
     Unfinished work is kept in `out`.partial, and the same call goes on from it. `split` names a
     column of each data set's `splits.csv`, `start` is a model to go on from, and `settings`
     changes the preset's settings by name.
     """
-    check_preset(preset)
+    if preset is not None:
+        check_preset(preset)
     out, data = Path(out), [Dataset(root) for root in datasets]
     split_names = _one_split_each(split, len(data))
+    if preset is None:
+        preset, labels = ("actions", "a detector") if detector else fitting_preset(data[0])
+        start = start or ("default" if preset == "tubes-compact" else None)
+        log.info("For %s, training %s%s.", labels, preset, " from a trained model" * bool(start))
     start_model = load_model(start) if start is not None else None
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise SettingError(f"{out}: already exists. Choose another --out, or remove it.")
@@ -41,6 +48,7 @@ def train(
         raise SettingError(f"The seed is {seed}. Give 0 or more.")
     require_extra("train", "Training", "torch", "timm", "accelerate", "onnx", "safetensors")
     from foreact.learning.task import Run
+    from foreact.report.curves import write_training_curves
 
     recipe = load_preset(preset)
     config = recipe.CONFIG.changed(settings or {})
@@ -64,7 +72,9 @@ def train(
         if not _has_checkpoints(workdir):
             shutil.rmtree(workdir)
         raise
-    Manifest(preset=preset, seed=seed, data=list(job.used.values()), parts=parts).save(job.folder)
+    manifest = Manifest(preset=preset, seed=seed, data=list(job.used.values()), parts=parts)
+    manifest.save(job.folder)
+    write_training_curves(job.folder, manifest)
     job.folder.replace(out)
     shutil.rmtree(workdir)
     return load_model(out)
@@ -82,7 +92,7 @@ def _one_split_each(split: str | Sequence[str], count: int) -> list[str | None]:
 
 
 def _fingerprint(dataset: Dataset) -> dict[str, str]:
-    tables = sorted(dataset.root.glob("*.csv"))
+    tables = sorted([*dataset.root.glob("*.csv"), *dataset.root.glob(FACTS)])
     return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in tables}
 
 

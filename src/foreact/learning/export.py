@@ -4,16 +4,19 @@ import io
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from foreact.core.errors import TrainingError
 from foreact.core.graph import Graph
 
 TOLERANCE = 2e-3  # of an output's largest value
+MIN_HALVED_SIZE = 4096
 
 
 def export_graph(
@@ -21,12 +24,19 @@ def export_graph(
     path: Path,
     inputs: Mapping[str, Sequence[int]],
     examples: Sequence[Sequence[Tensor]],
+    *,
+    halve: bool = False,
 ) -> None:
     """Trace `network` on the first example, and check the graph on all of them.
 
     `inputs` gives each input's name and the axes that may vary; the examples should differ in
     those. Weights keep their names and are not folded, so that `load_weights` can read them.
+    `halve` rounds the network's large weights to 16 bits and stores them so; it computes in 32.
     """
+    if halve:
+        for weight in network.state_dict().values():
+            if _fits_half(weight.numpy()):
+                weight.copy_(weight.half())
     file = io.BytesIO()
     free = {name: {axis: f"{name}{axis}" for axis in axes} for name, axes in inputs.items() if axes}
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
@@ -41,9 +51,25 @@ def export_graph(
             opset_version=20,
             dynamo=False,
         )
-    data = file.getvalue()
+    data = _with_halved_weights(file.getvalue()) if halve else file.getvalue()
     check_graph(Graph(data, "cpu"), network, examples, path.name)
     path.write_bytes(data)
+
+
+def _fits_half(weight: NDArray[Any]) -> bool:
+    large = weight.dtype == np.float32 and weight.ndim > 1 and weight.size >= MIN_HALVED_SIZE
+    return bool(large and np.abs(weight).max() < np.finfo(np.float16).max)
+
+
+def _with_halved_weights(data: bytes) -> bytes:
+    model = onnx.load_from_string(data)
+    for entry in model.graph.initializer:
+        if _fits_half(weight := onnx.numpy_helper.to_array(entry)):
+            name, stored = entry.name, f"{entry.name}.half"
+            entry.CopyFrom(onnx.numpy_helper.from_array(weight.astype(np.float16), stored))
+            cast = onnx.helper.make_node("Cast", [stored], [name], to=onnx.TensorProto.FLOAT)
+            model.graph.node.insert(0, cast)
+    return bytes(model.SerializeToString())
 
 
 def check_graph(
@@ -69,8 +95,8 @@ def load_weights(network: nn.Module, data: bytes) -> None:
     stored = {
         entry.name: torch.tensor(onnx.numpy_helper.to_array(entry)) for entry in graph.initializer
     }
-    for node in graph.node:  # equal weights are stored once
-        if node.op_type == "Identity" and node.input[0] in stored:
+    for node in graph.node:  # equal weights are stored once, and halved ones under another name
+        if node.op_type in ("Identity", "Cast") and node.input[0] in stored:
             stored[node.output[0]] = stored[node.input[0]]
     network.load_state_dict(
         {

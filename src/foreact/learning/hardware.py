@@ -45,6 +45,7 @@ def run_slow_layers_in_float32(network: nn.Module) -> None:
             return type(layer).forward(layer, inputs.float()).to(inputs.dtype)
 
     for layer in network.modules():
-        if isinstance(layer, nn.Conv2d) and layer.groups > 1:
-            if layer.stride != (1, 1) or layer.kernel_size != (3, 3):
-                layer.forward = partial(forward, layer)  # type: ignore[method-assign]
+        if not isinstance(layer, nn.Conv2d) or layer.groups == 1:
+            continue
+        if layer.stride != (1, 1) or layer.kernel_size != (3, 3):
+            layer.forward = partial(forward, layer)  # type: ignore[method-assign]

@@ -18,5 +18,7 @@ def square_crop(image: Image, box: Floats, margin: float, side: int) -> Image:
     inset = (step - 1 - span) / 2
     matrix = np.array([[step, 0, (x1 + x2) / 2 + inset], [0, step, (y1 + y2) / 2 + inset]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    crop = cv2.warpAffine(image, matrix, (sampled, sampled), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    crop = cv2.warpAffine(
+        image, matrix, (sampled, sampled), flags=flags, borderMode=cv2.BORDER_REPLICATE
+    )
     return resize(cast(Image, crop), side, side)

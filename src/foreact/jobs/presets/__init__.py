@@ -1,4 +1,4 @@
-"""The presets of `foreact train`. Each is one module here, with `CONFIG` and `train(job, config)`."""
+"""The presets of `foreact train`. Each is a module, with `CONFIG` and `train(job, config)`."""
 
 import importlib
 import pkgutil

@@ -20,6 +20,7 @@ class DetectorConfig(Settings):
     future_s: tuple[PositiveFloat, ...] = (1 / 6, 2 / 6, 3 / 6)  # its Δf = 5 and n = 3
     canvas: int = Field(288, ge=2 * PADDING)  # the side of a training picture
     paired_share: float = Field(0.25, gt=0, le=1)  # of a batch, also shown the frame before
+    strict_share: float = Field(0.36, ge=0, le=1)  # of the steps, before the loss turns lenient
     trunk_rate_share: PositiveFloat = 0.3  # of the learning rate
     val_share: float = Field(0.04, ge=0, lt=1)  # held out when the split has no val part
     schedule: Schedule = Schedule(

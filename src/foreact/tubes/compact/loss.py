@@ -10,6 +10,7 @@ from foreact.tubes.compact.config import STRIDE
 from foreact.tubes.compact.network import Found
 
 CELLS_A_PERSON = 9
+GOOD_IOU = 0.5
 
 
 class Targets(NamedTuple):
@@ -22,14 +23,33 @@ class Targets(NamedTuple):
     judged: Tensor  # (B, N, 2) bool: the cells where no label means "no", for each logit
 
 
-def finding_loss(found: Found, targets: Targets) -> dict[str, Tensor]:
-    """Quality focal loss on both scores, and GIoU loss on the boxes of the assigned cells."""
-    picture, person, cell, quality = assign(found, targets)
+class Assignment(NamedTuple):
+    """The P cells that learn a person's box."""
+
+    picture: Tensor  # (P,)
+    person: Tensor  # (P,)
+    cell: Tensor  # (P,)
+    quality: Tensor  # (P,) the score that the cell should give
+    earned: Tensor  # (B, N, 2) for every cell, the squared IoU of its box if that is a good one
+
+
+def finding_loss(found: Found, targets: Targets, lenient: bool) -> dict[str, Tensor]:
+    """Quality focal loss on both scores, and GIoU loss on the boxes of the assigned cells.
+
+    `lenient` lets an unassigned cell with a good box score too. Otherwise a large person, who has
+    hundreds of such cells, could never score as high as a small one.
+    """
+    picture, person, cell, quality, earned = assign(found, targets)
     wanted = torch.zeros_like(found.logits)
     wanted[picture, cell, 0] = quality
     wanted[picture, cell, 1] = quality * targets.acting[picture, person]
+    counted = torch.ones_like(wanted)
+    if lenient:
+        counted[(wanted == 0) & (earned > 0)] = 0.5
+        wanted = wanted.maximum(earned)
     focal = F.binary_cross_entropy_with_logits(found.logits, wanted, reduction="none")
-    focal = focal * (found.logits.sigmoid() - wanted).square() * (targets.judged | (wanted > 0))
+    focal = focal * (found.logits.sigmoid() - wanted).square()
+    focal = focal * counted * (targets.judged | (wanted > 0))
     _, giou = overlap(found.boxes[picture, cell], targets.boxes[picture, person])
     # A floor under the weight lets boxes learn before any of them fits.
     weight = quality.clamp(min=0.1)
@@ -40,16 +60,17 @@ def finding_loss(found: Found, targets: Targets) -> dict[str, Tensor]:
 
 
 @torch.no_grad()
-def assign(found: Found, targets: Targets) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """Give each person the cells inside their box that already fit best, by √score × IoU⁴.
-
-    Returns the picture, person and cell of each pair, and the score that the cell should give.
-    """
+def assign(found: Found, targets: Targets) -> Assignment:
+    """Give each person the cells inside their box that already fit best, by √score × IoU⁴."""
     picture, person = targets.present.nonzero(as_tuple=True)
     truth = targets.boxes[picture, person][:, None]
     centre, half = (truth[..., :2] + truth[..., 2:]) / 2, (truth[..., 2:] - truth[..., :2]) / 2
     inside = ((found.cells - centre).abs() <= half.clamp(min=STRIDE / 2)).all(-1)
     iou = overlap(found.boxes[picture], truth)[0] * inside
+    good = iou.square() * (iou >= GOOD_IOU)
+    good = torch.stack([good, good * targets.acting[picture, person, None]], -1)
+    earned = torch.zeros_like(found.logits)
+    earned.scatter_reduce_(0, picture[:, None, None].expand_as(good), good, "amax")
     fit = (found.logits[picture, :, 0].sigmoid().sqrt() * iou**4 + 1e-20) * inside
     fit, cell = fit.topk(CELLS_A_PERSON)
     iou = iou.gather(1, cell)
@@ -59,7 +80,7 @@ def assign(found: Found, targets: Targets) -> tuple[Tensor, Tensor, Tensor, Tens
     best = iou.new_zeros(found.logits[..., 0].numel())
     best.scatter_reduce_(0, place.flatten(), iou.flatten(), "amax")
     row, rank = ((fit > 0) & (iou >= best[place])).nonzero(as_tuple=True)
-    return picture[row], person[row], cell[row, rank], quality[row, rank]
+    return Assignment(picture[row], person[row], cell[row, rank], quality[row, rank], earned)
 
 
 def moving_loss(shifts: Tensor, boxes: Tensor, true_shifts: Tensor) -> dict[str, Tensor]:

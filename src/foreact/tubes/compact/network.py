@@ -92,7 +92,7 @@ class Finder(nn.Module):
 
 
 class Mover(nn.Module):
-    """From two frames' kept features, each box's place on the earlier frame, in the past and ahead."""
+    """From two frames' kept features, each box on the earlier frame, in the past and ahead."""
 
     probes: Tensor
     shifts: Tensor

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
@@ -89,9 +90,9 @@ class Sampler:
         height, width = picture.images.shape[1:3]
         whole = pool.has_actions or rng.random() < 0.4
         xs = [0, width] if whole else _cuts(width, rng)
-        for x1, x2 in zip(xs, xs[1:], strict=False):
+        for x1, x2 in pairwise(xs):
             ys = [0, height] if whole or rng.random() < 0.4 else _cuts(height, rng)
-            for y1, y2 in zip(ys, ys[1:], strict=False):
+            for y1, y2 in pairwise(ys):
                 odds = self._video_odds[self._pools.index(pool)]
                 video = pool.videos[min(np.searchsorted(odds, rng.random()), len(odds) - 1)]
                 self._paint(picture, (x1, y1, x2, y2), video, pool, rng)

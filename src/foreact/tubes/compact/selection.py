@@ -1,13 +1,13 @@
 """From one guess for each cell to one box for each person."""
 
+import cv2
 import numpy as np
 
 from foreact.core.arrays import Floats, Image, Ints
-from foreact.core.boxes import iou_matrix, suppress
+from foreact.core.boxes import iou_matrix, sizes
 from foreact.tubes.compact.config import PADDING
 
 MIN_SCORE = 0.05
-MAX_CANDIDATES = 600
 MAX_PEOPLE = 200
 SAME_PERSON_IOU = 0.5
 GREY = 114
@@ -23,12 +23,10 @@ def padded(image: Image) -> Image:
 
 
 def select_people(scores: Floats, boxes: Floats) -> tuple[Ints, Floats]:
-    """The winning cells, best first, and their boxes, each averaged with those that it suppressed."""
+    """The winning cells, best first, and their boxes, each averaged with its close rivals."""
     cells = np.flatnonzero(scores >= MIN_SCORE)
-    if len(cells) > MAX_CANDIDATES:
-        cells = cells[np.argpartition(-scores[cells], MAX_CANDIDATES)[:MAX_CANDIDATES]]
     scores, boxes = scores[cells], boxes[cells]
-    overlaps = iou_matrix(boxes, boxes)
-    kept = suppress(overlaps, scores, SAME_PERSON_IOU)[:MAX_PEOPLE]
-    votes = (overlaps[kept] > 0.65) * scores**2
+    rectangles = np.hstack([boxes[:, :2], sizes(boxes)])
+    kept = np.asarray(cv2.dnn.NMSBoxes(rectangles, scores, 0, SAME_PERSON_IOU), int)[:MAX_PEOPLE]
+    votes = (iou_matrix(boxes[kept], boxes) > 0.65) * scores**2
     return cells[kept], votes @ boxes / np.maximum(votes.sum(1, keepdims=True), 1e-9)

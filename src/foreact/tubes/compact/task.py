@@ -31,6 +31,7 @@ class DetectorTask(Task[DetectorNetwork, Batch]):
     ) -> None:
         self.network, self.schedule = network, config.schedule
         self._trunk_rate = config.schedule.learning_rate * config.trunk_rate_share
+        self._lenient_from = config.strict_share * config.schedule.steps
         self._sampler = Sampler(train, config)
         self._val = [pool for pool in val if pool.videos]
 
@@ -51,7 +52,7 @@ class DetectorTask(Task[DetectorNetwork, Batch]):
             moving = moving_loss(shifts, boxes, batch.targets.shifts[:paired])
             unpaired = boxes.new_zeros(len(batch.images) - paired)
             moving = {name: torch.cat([term, unpaired]) for name, term in moving.items()}
-            return finding_loss(found, batch.targets) | moving
+            return finding_loss(found, batch.targets, step >= self._lenient_from) | moving
 
     def optimizer(self) -> torch.optim.Optimizer:
         groups: dict[tuple[float, float], list[Tensor]] = {}

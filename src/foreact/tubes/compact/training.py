@@ -1,6 +1,7 @@
 """Trains and exports the compact detector."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -17,6 +18,8 @@ from foreact.tubes.compact.config import STRIDE, DetectorConfig
 from foreact.tubes.compact.network import KEPT_CHANNELS, DetectorNetwork, Finder
 from foreact.tubes.compact.samples import Pool
 from foreact.tubes.compact.task import DetectorTask
+
+GRAPHS = ("finder.onnx", "mover.onnx")
 
 
 def train_detector(
@@ -38,12 +41,14 @@ def train_detector(
     # what is not a person, their other people need not be taken for background.
     taught_elsewhere = any(not dataset.actions for dataset, _ in data)
 
-    def pool(dataset: Dataset, videos: Sequence[str]) -> Pool:
-        footage = load_footage(dataset, videos, config.max_side, run.progress)
+    def pool(dataset: Dataset, split: Split, part: str) -> Pool:
+        footage = load_footage(
+            dataset, getattr(split, part), config.max_side, run.progress, partial(split.span, part)
+        )
         return Pool(footage, bool(dataset.actions), not (dataset.actions and taught_elsewhere))
 
-    train = [pool(dataset, split.train) for dataset, split in data]
-    val = [pool(dataset, split.val) for dataset, split in data]
+    train = [pool(dataset, split, "train") for dataset, split in data]
+    val = [pool(dataset, split, "val") for dataset, split in data]
     history = fit(DetectorTask(network, config, train, val), run)
     export_detector(network, folder)
     return history.record("compact-detector", config, "ap@0.5")
@@ -52,7 +57,9 @@ def train_detector(
 def export_detector(network: DetectorNetwork, folder: Path) -> None:
     shapes = [(96, 128), (160, 64)]
     images = [[torch.randint(256, (*shape, 3), dtype=torch.uint8)] for shape in shapes]
-    export_graph(_OnePicture(network.finder), folder / "finder.onnx", {"image": [0, 1]}, images)
+    export_graph(
+        _OnePicture(network.finder), folder / "finder.onnx", {"image": [0, 1]}, images, halve=True
+    )
     pairs = [
         [
             *torch.randn(2, 1, KEPT_CHANNELS, height // STRIDE, width // STRIDE),

@@ -1,0 +1,46 @@
+"""The recogniser in a stream: what each track is doing."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from foreact.actions.config import RecogniserConfig
+from foreact.actions.watcher import Sighting, Watcher
+from foreact.core.arrays import Floats
+from foreact.core.frame import Frame
+from foreact.core.model_folder import Part
+from foreact.core.settings import Settings
+from foreact.tracking.track import Track
+
+
+class RecogniserFacts(Settings):
+    min_height: float  # of the picture's. No one much smaller than any in training gets an action
+    model_labelled_videos: int = 0  # training videos whose boxes the detector supplied
+
+
+class TrackRecogniser:
+    def __init__(self, part: Part, device: str | None) -> None:
+        config = part.config(RecogniserConfig)
+        encoder = part.model.graph("crop_encoder", device)
+        self.classes = part.record.classes
+        self._min_height = part.facts(RecogniserFacts).min_height
+        self._head = part.model.graph("action_head", device, small=True)
+        self._watcher = Watcher(config, lambda crop: encoder(crop)[0], config.budget)
+        self._answers: dict[int, Floats] = {}
+
+    def step(self, frame: Frame, tracks: Sequence[Track]) -> tuple[Floats, Floats]:
+        """(N, A) chances of each action, twice: they both rank tubes and decide what is shown."""
+        watcher, min_height = self._watcher, self._min_height * frame.size[1]
+        sightings = [
+            Sighting(track.key, track.box, track.acting * track.score)
+            for track in tracks
+            if track.box[3] - track.box[1] >= min_height or watcher.knows(track.key)
+        ]
+        summaries = watcher.step(frame, sightings)
+        self._answers = {key: answer for key, answer in self._answers.items() if watcher.knows(key)}
+        for key, summary in summaries.items():
+            self._answers[key] = self._head(np.concatenate(summary)[None])[0][0]
+        chances = np.zeros((len(tracks), len(self.classes)), np.float32)
+        for row, track in zip(chances, tracks, strict=True):
+            row[:] = self._answers.get(track.key, 0)
+        return chances, chances

@@ -1,0 +1,50 @@
+"""Where results that can be made again are kept between runs. Deleting it loses only time."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def cache_folder(topic: str) -> Path:
+    """`topic` under `FOREACT_CACHE`, or under the user's cache folder."""
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "foreact"
+    folder = Path(os.environ.get("FOREACT_CACHE") or usual) / topic
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def digest(*facts: object) -> str:
+    """A short name for `facts`: arrays, bytes, or values whose `repr` tells them apart."""
+    hashed = hashlib.sha256(version("foreact").encode())
+    for fact in facts:
+        plain = fact.tobytes() if isinstance(fact, np.ndarray) else fact
+        hashed.update(
+            hashlib.sha256(plain if isinstance(plain, bytes) else repr(plain).encode()).digest()
+        )
+    return hashed.hexdigest()[:32]
+
+
+def file_stamp(path: Path) -> list[tuple[str, int, int]]:
+    """Changes when the file does, or any file of the folder."""
+    files = sorted(path.iterdir()) if path.is_dir() else [path]
+    return [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+
+
+def cached_arrays(topic: str, key: str, make: Callable[[], Arrays]) -> Arrays:
+    path = cache_folder(topic) / f"{key}.npz"
+    if path.is_file():
+        with np.load(path) as stored:
+            return dict(stored)
+    arrays = make()
+    partial = path.with_suffix(f".{os.getpid()}.npz")
+    np.savez(partial, allow_pickle=False, **arrays)
+    partial.replace(path)
+    return arrays
