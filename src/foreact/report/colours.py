@@ -16,6 +16,7 @@ PEOPLE: tuple[Colour, ...] = (
 INK: Colour = (17, 21, 28)
 PAPER: Colour = (245, 247, 250)
 MUTED: Colour = (160, 170, 185)
+SLATE: Colour = (52, 60, 73)
 ALERT: Colour = (213, 62, 0)
 
 

@@ -11,20 +11,31 @@ from PIL import ImageDraw, ImageFont
 from foreact.core.arrays import Image
 from foreact.report.colours import Colour
 
-MAX_LETTERS = 40
+MAX_LETTERS = 48
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=512)
 def chip(text: str, size: int, ink: Colour, ground: Colour) -> Image:
     """One line of text, `size` pixels to the em, on a plain ground `chip_height(size)` tall."""
-    text = " ".join(text.split())
-    if len(text) > MAX_LETTERS:
-        text = text[: MAX_LETTERS - 1] + "…"
-    font, margin = _font(_font_file(text), size), round(size * 0.35)
+    text = shortened(text)
+    font, margin = _font(font_file(text), size), round(size * 0.35)
     height = chip_height(size)
     picture = Pillow.new("RGB", (round(font.getlength(text)) + 2 * margin, height), ground)
     ImageDraw.Draw(picture).text((margin, round(size * 1.05)), text, ink, font, anchor="ls")
     return np.asarray(picture)
+
+
+@lru_cache(maxsize=256)
+def fitted_chip(text: str, size: int, ink: Colour, ground: Colour, width: int) -> Image:
+    """Like `chip`, with the text cut to about `width` pixels."""
+    text = shortened(text)
+    length = _font(font_file(text), size).getlength(text) + size
+    return chip(shortened(text, max(2, int(len(text) * width / length))), size, ink, ground)
+
+
+def shortened(text: str, letters: int = MAX_LETTERS) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= letters else line[: letters - 1] + "…"
 
 
 def chip_height(size: int) -> int:
@@ -32,8 +43,8 @@ def chip_height(size: int) -> int:
 
 
 def paste(image: Image, patch: Image, left: int, top: int) -> None:
-    """Copy as much of `patch` as fits; `left` and `top` are not negative."""
-    target = image[top : top + patch.shape[0], left : left + patch.shape[1]]
+    """Copy as much of `patch` as fits."""
+    target = image[max(top, 0) :, max(left, 0) :][: patch.shape[0], : patch.shape[1]]
     target[:] = patch[: target.shape[0], : target.shape[1]]
 
 
@@ -42,7 +53,8 @@ def _font(path: str, size: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(path, size)
 
 
-def _font_file(text: str) -> str:
+@lru_cache(maxsize=512)
+def font_file(text: str) -> str:
     """The usual font, or else the installed one that has the most of the letters."""
     if max(text, default="") < "\u0180" or not _missing(text, _usual_font()):
         return _usual_font()

@@ -1,36 +1,146 @@
 """Draws a result on its frame."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections import deque
+from collections.abc import Iterable, Iterator
 
 import cv2
 import numpy as np
 
 from foreact.core.arrays import Image
-from foreact.core.results import Actor, Result
-from foreact.report.colours import INK, person_colour
-from foreact.report.lettering import chip, paste
+from foreact.core.results import Actor, Event, Result
+from foreact.core.zone import Zone, checked_zones
+from foreact.report.colours import ALERT, INK, MUTED, PAPER, PEOPLE, SLATE, person_colour
+from foreact.report.lettering import chip, chip_height, fitted_chip, paste
+from foreact.report.shapes import draw_box, draw_line, draw_path, snapped
+
+EVENT_SHOWN_S = 2.0
+CROWD = 15  # with more people than this, a label without an action is only a number
+MAX_LIFT = 2  # lines
+EVENT_WORDS = {"warning": "is heading for", "entry": "entered", "exit": "left"}
+
+_Area = tuple[int, int, int, int]
 
 
 class Overlay:
-    def __init__(self, zones: Sequence[Any] = ()) -> None:
-        self._zones = zones
+    """Give it one video's results in order: it keeps recent zone events on the picture."""
+
+    def __init__(self, zones: Iterable[Zone | str] = ()) -> None:
+        self._zones = checked_zones(zones)
+        self._events: deque[Event] = deque(maxlen=3)
 
     def draw(self, image: Image, result: Result) -> Image:
-        """A copy of `image` with `result` on it."""
+        """A copy of `image`, an (H, W, 3) uint8 RGB array, with `result` on it."""
         canvas = image.copy()
-        size = max(10, round(min(image.shape[:2]) / 48))
+        size = max(10, round(min(canvas.shape[:2]) / 46))  # of the lettering; all else follows
+        width = max(1, round(size / 8))
+        for zone in self._zones:
+            _draw_zone(canvas, zone, result, size, width)
         for actor in result.actors:
-            _draw_actor(canvas, actor, size)
+            colour = person_colour(actor.id)
+            draw_box(canvas, actor.box, colour, width)
+            draw_path(canvas, actor, colour, max(2, width))
+        panel = _draw_panel(canvas, result, size)
+        _draw_labels(canvas, result.actors, size, width, [panel] if panel else [])
+        self._draw_events(canvas, result, size)
         return canvas
 
+    def _draw_events(self, canvas: Image, result: Result, size: int) -> None:
+        self._events.extend(event for event in result.events or () if event not in self._events)
+        recent = [event for event in self._events if 0 <= result.time - event.time < EVENT_SHOWN_S]
+        for row, event in enumerate(reversed(recent), 1):
+            text = f"person {event.id} {EVENT_WORDS[event.kind]} {event.zone}"
+            label = chip(text, size, PAPER, ALERT if event.kind == "warning" else INK)
+            paste(canvas, label, size // 2, len(canvas) - size // 2 - row * (len(label) + 2))
 
-def _draw_actor(canvas: Image, actor: Actor, size: int) -> None:
-    colour, line = person_colour(actor.id), max(1, round(size / 10))
-    x1, y1, x2, y2 = map(round, actor.box)
-    cv2.rectangle(canvas, (x1, y1), (x2, y2), colour, line)
-    boxes = [actor.box, *(future.box for future in actor.future)]
-    path = np.array([((box[0] + box[2]) / 2, box[3]) for box in boxes], np.int32)
-    cv2.polylines(canvas, [path], False, colour, line + 1, cv2.LINE_AA)
-    label = chip(f"{actor.action or 'person'} {actor.id}", size, INK, colour)
-    paste(canvas, label, max(x1, 0), max(y1 - len(label), 0))
+
+def _draw_zone(canvas: Image, zone: Zone, result: Result, size: int, width: int) -> None:
+    outlooks = [actor.zones[zone.name] for actor in result.actors if zone.name in actor.zones]
+    alert = any(outlook.warning or outlook.inside for outlook in outlooks)
+    corners = np.array(zone.corners)
+    draw_line(canvas, corners, ALERT if alert else PAPER, width, closed=True)
+    label = chip(zone.name, size, PAPER, ALERT) if alert else chip(zone.name, size, INK, PAPER)
+    left, top = corners[corners[:, 1].argmax()]  # below the zone, it hides nobody inside
+    paste(canvas, label, *_fit(canvas, left, top, label.shape[1], len(label))[:2])
+
+
+def _draw_labels(
+    canvas: Image, actors: tuple[Actor, ...], size: int, width: int, taken: list[_Area]
+) -> None:
+    """A label that would hide another is raised on a pole, or else shrinks to its number."""
+    step = chip_height(size)
+    placed = []
+    # Warnings get their room first, then whoever came first, which keeps labels from jumping.
+    for actor in sorted(actors, key=lambda a: (not _warned(a), a.id)):
+        (left, top, _, feet), colour = snapped(canvas, actor.box), person_colour(actor.id)
+        whole = list(_label_lines(actor, size, crowded=len(actors) > CROWD))
+        least = whole if _warned(actor) else [chip(str(actor.id), size, INK, colour)]
+        choices = [(whole, top - lift * (step + 1)) for lift in range(MAX_LIFT + 1)]
+        for lines, bottom in [*choices, (least, top + step), (least, feet)]:
+            across, height = max(line.shape[1] for line in lines), len(lines) * step
+            x1, y1, x2, y2 = _fit(canvas, left, bottom - height, across, height)
+            if not any(x1 < c and a < x2 and y1 < d and b < y2 for a, b, c, d in taken):
+                break
+        taken.append((x1, y1, x2, y2))
+        canvas[y2:top, left : left + width] = colour
+        placed += [(line, x1, y2 - row * step) for row, line in enumerate(lines, 1)]
+    for line, x, y in reversed(placed):
+        paste(canvas, line, x, y)
+
+
+def _warned(actor: Actor) -> bool:
+    return any(outlook.warning for outlook in actor.zones.values())
+
+
+def _label_lines(actor: Actor, size: int, *, crowded: bool) -> Iterator[Image]:
+    """From the box upwards."""
+    doing = actor.now[0].name if actor.now else actor.action
+    name = f"{actor.id} · {doing}" if doing else str(actor.id) if crowded else f"person {actor.id}"
+    yield chip(name, size, INK, person_colour(actor.id))
+    if actor.next and actor.next[0].name != doing:
+        yield chip(f"next: {actor.next[0].name}", size, PAPER, INK)
+    if actor.goal:
+        yield chip(f"goal: {actor.goal[0].name}", size, PAPER, INK)
+    for zone, outlook in actor.zones.items():
+        if outlook.warning:
+            when = "" if outlook.eta is None else f" in {outlook.eta:.1f} s"
+            yield chip(f"→ {zone}{when}", size, PAPER, ALERT)
+
+
+def _fit(canvas: Image, left: float, top: float, width: int, height: int) -> _Area:
+    """The area, moved into the picture."""
+    x = max(0, min(round(left), canvas.shape[1] - width))
+    y = max(0, min(round(top), canvas.shape[0] - height))
+    return x, y, x + width, y + height
+
+
+def _draw_panel(canvas: Image, result: Result, size: int) -> _Area | None:
+    """The step now, the likeliest next ones and the goal, each with its score as a bar."""
+    runners_up = 2 if len(canvas) >= 30 * size else 0
+    rows = [
+        ("" if rank else kind, guess)
+        for kind, guesses, count in (
+            ("now", result.now, 1),
+            ("next", result.next, 1 + runners_up),
+            ("goal", result.goal, 1),
+        )
+        for rank, guess in enumerate((guesses or ())[:count])
+    ]
+    if not rows:
+        return None
+    gap, bar = size // 2, max(2, size // 6)
+    step = chip_height(size) + bar + size // 4
+    left = gap + round(3.4 * size)
+    right = min(left + 24 * size, round(canvas.shape[1] * 0.62) if runners_up else 20 * size)
+    area = (gap, gap, right + gap, 2 * gap + step * len(rows))
+    cv2.rectangle(canvas, area[:2], area[2:], INK, cv2.FILLED)
+    for row, (kind, guess) in enumerate(rows):
+        top, ink = gap + size // 4 + row * step, PAPER if kind else MUTED
+        share = chip(f"{guess.score:.0%}", size, MUTED, INK)
+        paste(canvas, chip(kind, size, MUTED, INK), gap + size // 4, top)
+        paste(canvas, fitted_chip(guess.name, size, ink, INK, right - left - 3 * size), left, top)
+        paste(canvas, share, right + size // 3 - share.shape[1], top)
+        start, top = left + size // 3, top + chip_height(size)
+        canvas[top : top + bar, start:right] = SLATE
+        end = start + round(guess.score * (right - start))
+        canvas[top : top + bar, start:end] = PEOPLE[0] if kind else MUTED
+    return area

@@ -1,0 +1,58 @@
+"""Fills in the templates under `web/`. A page is one file that holds its own styles and scripts."""
+
+import base64
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from foreact.report.colours import PEOPLE
+from foreact.report.overlay import EVENT_WORDS
+
+WEB = Path(__file__).parent / "web"
+
+
+def render(template: str, **values: Any) -> bytes:
+    # A file name need not be valid Unicode.
+    return _templates().get_template(template).render(values).encode(errors="replace")
+
+
+def write_html(folder: Path, template: str, **values: Any) -> Path:
+    path = folder / "index.html"
+    path.write_bytes(render(template, **values))
+    return path
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(WEB),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    # Browsers refuse to import a module from disk, but take one from a data URL.
+    modules = {
+        f"foreact/{path.name}": "data:text/javascript;base64,"
+        + base64.b64encode(path.read_bytes()).decode()
+        for path in sorted(WEB.glob("*.js"))
+    }
+    shared = {"palette": PEOPLE, "eventWords": EVENT_WORDS}
+    templates.globals.update(import_map={"imports": modules}, shared=shared)
+    templates.filters.update(clock=clock, counted=counted)
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return templates
+
+
+def clock(seconds: float) -> str:
+    """0:07.5, or 1:02:03 from an hour on."""
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    if minutes < 60:
+        return f"{minutes}:{tenths / 10:04.1f}"
+    return f"{minutes // 60}:{minutes % 60:02}:{tenths // 10:02}"
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"

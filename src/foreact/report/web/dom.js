@@ -1,0 +1,51 @@
+// Small helpers. Text only ever enters a page as text nodes.
+
+export const byId = (id) => document.getElementById(id);
+export const dataOf = (id) => JSON.parse(byId(id).textContent);
+
+const { palette, eventWords } = dataOf("shared");
+
+function fill(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children);
+  return node;
+}
+
+export const el = (tag, attributes = {}, ...children) =>
+  fill(document.createElement(tag), attributes, children);
+
+export const svg = (tag, attributes) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, []);
+
+export const colourOf = (id) => `rgb(${palette.at((id - 1) % palette.length)})`;
+export const percent = (share) => `${Math.round(100 * share)}%`;
+export const doing = (actor) => actor.now?.[0]?.action ?? actor.action;
+export const eventText = ({ id, kind, zone }) => `person ${id} ${eventWords[kind]} ${zone}`;
+
+/** 0:07.5, or 1:02:03.0 from an hour on. */
+export function clock(seconds, digits = 1) {
+  const rounded = Number(seconds.toFixed(digits));
+  const minutes = Math.floor(rounded / 60);
+  const rest = (rounded % 60).toFixed(digits).padStart(digits ? 3 + digits : 2, "0");
+  if (minutes < 60) return `${minutes}:${rest}`;
+  return `${Math.floor(minutes / 60)}:${String(minutes % 60).padStart(2, "0")}:${rest}`;
+}
+
+export const eventRow = (event, tag) =>
+  el(
+    tag,
+    { class: `row ${event.kind}` },
+    el("span", { class: "note" }, clock(event.time)),
+    el("span", { class: "what" }, eventText(event)),
+  );
+
+/** The index of the last item that starts at or before `time`; 0 if there is none. */
+export function indexAt(items, time, startOf) {
+  let [low, high] = [0, items.length - 1];
+  while (low < high) {
+    const middle = Math.ceil((low + high) / 2);
+    if (startOf(items[middle]) <= time) low = middle;
+    else high = middle - 1;
+  }
+  return low;
+}

@@ -1,0 +1,95 @@
+// What is drawn over the picture. Every coordinate is in source pixels.
+
+import { byId, colourOf, doing, el, svg } from "foreact/dom.js";
+import { zoneNotes } from "foreact/panel.js";
+
+export const centreOf = ([x1, y1, x2, y2]) => [(x1 + x2) / 2, (y1 + y2) / 2];
+const areaOf = ([x1, y1, x2, y2]) => (x2 - x1) * (y2 - y1);
+const outline = ([x1, y1, x2, y2]) => `M${x1},${y1}H${x2}V${y2}H${x1}Z`;
+const path = (d, kind, colour = "") => svg("path", { d, class: kind, color: colour || "inherit" });
+
+export class Stage {
+  constructor(size) {
+    this.resize(size);
+  }
+
+  resize(size) {
+    this.size = size;
+    byId("stage").style.setProperty("--aspect", size[0] / size[1]);
+    for (const id of ["marks", "draft"]) byId(id).setAttribute("viewBox", `0 0 ${size.join(" ")}`);
+  }
+
+  pointOf(click) {
+    const { left, top, width, height } = byId("stage").getBoundingClientRect();
+    const shares = [(click.clientX - left) / width, (click.clientY - top) / height];
+    return shares.map((share, axis) => Math.round(share * this.size[axis]));
+  }
+
+  /** The id of the smallest box under a click, or null. */
+  personAt(click, actors) {
+    const [x, y] = this.pointOf(click);
+    const hits = actors.filter(
+      ({ box }) => box[0] <= x && x <= box[2] && box[1] <= y && y <= box[3],
+    );
+    return hits.sort((a, b) => areaOf(a.box) - areaOf(b.box))[0]?.id ?? null;
+  }
+
+  clear() {
+    byId("marks").replaceChildren();
+    byId("tags").replaceChildren();
+  }
+
+  /** For a picture that has no overlay of its own. */
+  drawResult({ actors }, zones) {
+    for (const [name, corners] of Object.entries(zones)) {
+      const alert = actors.some(({ zones }) => zones?.[name]?.warning || zones?.[name]?.inside);
+      byId("marks").append(path(`M${corners.join("L")}Z`, alert ? "zone alarm" : "zone"));
+      const lowest = corners.reduce((a, b) => (b[1] > a[1] ? b : a));
+      this.#tag(lowest, el("span", { class: alert ? "alarm" : "" }, name));
+    }
+    for (const actor of actors) {
+      const [colour, action] = [colourOf(actor.id), doing(actor)];
+      const feet = [actor, ...actor.future].map(({ box }) => [centreOf(box)[0], box[3]]);
+      byId("marks").append(
+        path(outline(actor.box), "box", colour),
+        path(`M${feet.join("L")}`, "trail", colour),
+        path(`M${feet.at(-1)}h0`, "dot", colour),
+      );
+      const name = action ? `${actor.id} · ${action}` : `person ${actor.id}`;
+      this.#tag(
+        actor.box,
+        ...zoneNotes(actor).map((note) => el("span", { class: "alarm" }, note)),
+        el("span", { style: `background: ${colour}` }, name),
+      );
+    }
+  }
+
+  /** Dim all but one person, and show their forecast. `truth` is their later boxes. */
+  drawForecast(actor, truth = []) {
+    const [colour, last] = [colourOf(actor.id), actor.future.at(-1)];
+    const trail = (later) => `M${[actor, ...later].map(({ box }) => centreOf(box)).join("L")}`;
+    const marks = byId("marks");
+    marks.append(path(outline([0, 0, ...this.size]) + outline(actor.box), "shade"));
+    if (last?.spread) {
+      const [[cx, cy], [rx, ry]] = [centreOf(last.box), last.spread];
+      marks.append(svg("ellipse", { cx, cy, rx, ry, class: "spread", color: colour }));
+    }
+    for (const [kind, later, shade] of [
+      ["truth", truth, "white"],
+      ["forecast", actor.future, colour],
+    ]) {
+      if (!later.length) continue;
+      marks.append(
+        path(outline(later.at(-1).box), `ghost ${kind}`, shade),
+        path(trail(later), `trail ${kind}`, shade),
+        path(`M${centreOf(later.at(-1).box)}h0`, "dot", shade),
+      );
+    }
+  }
+
+  #tag([x, y], ...lines) {
+    const [left, top] = [x, y].map((at, axis) => (100 * Math.max(at, 0)) / this.size[axis]);
+    const style = `left: min(${left}%, 100% - 5em); bottom: min(${100 - top}%, 100% - ${lines.length}lh)`;
+    byId("tags").append(el("div", { style }, ...lines));
+  }
+}
