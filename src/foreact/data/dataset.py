@@ -1,6 +1,5 @@
 """A data set: a folder of videos and tables that a person could type by hand."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
@@ -11,7 +10,6 @@ import polars as pl
 
 from foreact.core.arrays import Ints
 from foreact.core.errors import DataError
-from foreact.core.frame import Frame
 from foreact.core.tube import PERSON
 from foreact.data import features
 from foreact.data.boxes import VideoBoxes, by_video, no_boxes, read_boxes
@@ -88,7 +86,8 @@ class Dataset:
 
     def open(self, video: str) -> Source:
         path, rate = self.video_path(video), self.facts(video).rate
-        return _Retimed(open_video(path), rate) if rate and path.is_dir() else open_video(path)
+        stated = Fraction(rate).limit_denominator(1001) if rate and path.is_dir() else None
+        return open_video(path, stated)
 
     def video_path(self, video: str) -> Path:
         if video not in self._paths:
@@ -161,15 +160,3 @@ class Dataset:
             paths[name] = path
             paths.setdefault(name + path.suffix, path)
         return paths
-
-
-class _Retimed:
-    """A folder of frames, at the rate that the data set states."""
-
-    def __init__(self, source: Source, rate: float) -> None:
-        self._source = source
-        self.rate = Fraction(rate).limit_denominator(1001)
-        self.expected_frames = source.expected_frames
-
-    def __iter__(self) -> Iterator[Frame]:
-        return (replace(frame, time_s=float(frame.index / self.rate)) for frame in self._source)

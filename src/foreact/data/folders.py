@@ -5,12 +5,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from foreact.data.csv_text import tidy_name
-from foreact.video.files import IMAGE_SUFFIXES
-
-VIDEO_SUFFIXES = {
-    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".ogv", ".gif"),
-    *(".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".mxf", ".3gp", ".h264", ".h265", ".hevc", ".y4m"),
-}
+from foreact.video.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 
 
 def walk(root: Path) -> Iterator[tuple[Path, list[str]]]:

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from foreact.core.errors import DataError
+from foreact.data.csv_text import tidy_name
 
 MAX_FILE_BYTES = 4 * 2**30
 MAX_DOCUMENT_BYTES = 2**30  # for JSON and pickles, which take ten times their size in memory
@@ -73,6 +74,11 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
 
 def read_text(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> str:
     return decoded(read_bytes(path, limit), path)
+
+
+def read_lines(path: Path) -> list[str]:
+    """The lines that are not empty, tidied as names are."""
+    return [name for line in read_text(path).splitlines() if (name := tidy_name(line))]
 
 
 def decoded(data: bytes, path: Path) -> str:

@@ -1,0 +1,1 @@
+"""Label files in, `Labels` out. A format is one module with `recognises` and `read`."""

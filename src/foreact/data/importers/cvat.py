@@ -1,0 +1,162 @@
+"""CVAT for video and CVAT for images 1.1: the export of a task, a job or a project."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from foreact.core.errors import DataError, suggest
+from foreact.core.tube import PERSON
+from foreact.data.importers.cvat_file import ROOT, CvatFile, Look, Task, read_cvat_file
+from foreact.data.importers.geometry import fitted, upright
+from foreact.data.importers.labels import Labels, action_or_person
+from foreact.data.importers.runs import as_segments
+from foreact.data.importers.video import Video
+from foreact.data.importers.xml import root_tag
+from foreact.data.splits import PART_SPELLINGS
+from foreact.data.tables import Columns, column_key
+
+_ACTION_NAMES = {"action", "actions", "activity", "behavior", "behaviour"}
+_ABOUT_THE_BOX = {
+    *("track", "trackid", "id", "modellabelled", "ignore", "ignored", "score", "confidence"),
+    *("occluded", "occlusion", "truncated", "difficult", "visibility", "keyframe", "outside"),
+}
+_LOOK_COLUMNS: Columns = {
+    "look": pl.Int64,
+    **dict.fromkeys(["label", "track"], pl.String),
+    **dict.fromkeys(["ignore", "model_labelled"], pl.Boolean),
+}
+
+
+def recognises(path: Path) -> bool:
+    return root_tag(path) == ROOT
+
+
+def read(path: Path, labels: Labels) -> None:
+    file = read_cvat_file(path)
+    for kind, count in file.other_shapes.items():
+        labels.drop(f"shapes that are a {kind}, not a box", count)
+    if file.shapes.is_empty():
+        labels.drop("CVAT files with no boxes")
+        labels.note('"CVAT for video" leaves tags out. To keep them, export "CVAT for images".')
+        return
+    shapes = _with_actions(file, labels, path)
+    by_task = shapes.partition_by("task", as_dict=True)
+    for place, task in enumerate(file.tasks):
+        if (place,) not in by_task:
+            labels.drop("tasks in which nothing is labelled")
+        elif _is_photographs(file, by_task[place,]):
+            for (owner,), rows in by_task[place,].partition_by("owner", as_dict=True).items():
+                image = file.owners[owner]
+                video = labels.video(path, image.image or "", size=image.size)
+                _add(rows.with_columns(frame=0), file, video, task, labels, path)
+        else:
+            video = _video_of(task, labels, path)
+            _add(by_task[place,], file, video, task, labels, path)
+
+
+def _is_photographs(file: CvatFile, rows: pl.DataFrame) -> bool:
+    image = file.owners[rows["owner"][0]].image
+    return image is not None and not re.fullmatch(r"(.*/)?frame_\d+(\.\w+)?", image)
+
+
+def _video_of(task: Task, labels: Labels, path: Path) -> Video:
+    own_name = path.parent.name if path.stem == ROOT and path.parent.name else path.stem
+    names = [*task.names, *task.names[:1]] or [own_name]  # the last one names a video not found
+    from_start = bool(task.names and task.frames) and task.frames == range(task.frames.stop)
+    video = labels.video(path, *names, guessed=not task.names, size=task.size)
+    known_whole = not task.frames or (from_start and video.path is None)
+    video.mark_labelled(
+        None if known_whole else np.arange(task.frames.start, task.frames.stop, task.frames.step)
+    )
+    if from_start:
+        video.stated = video.stated.model_copy(update={"frames": len(task.frames)})
+    return video
+
+
+def _add(
+    rows: pl.DataFrame, file: CvatFile, video: Video, task: Task, labels: Labels, path: Path
+) -> None:
+    if video.missing:
+        return
+    if part := PART_SPELLINGS.get(task.subset.casefold()):
+        labels.assign("subset", video, part)
+    if (tags := rows.filter("tag").rename({"label": "action"})).height:
+        labels.add_segments(as_segments(tags, ["action"], video, task.frames.step), path)
+    boxes = rows.filter(~pl.col("tag"))
+    # CVAT's own ids only count the export's tracks, so they are counted afresh for each video.
+    carried = boxes["track"].cast(pl.Int32, strict=False).drop_nulls().to_numpy()
+    video.last_track = max(video.last_track, int(carried.max(initial=0)))
+    owners = boxes.filter(pl.col("track").is_null())["owner"].unique(maintain_order=True)
+    tracks = {owner: video.new_track() for owner in owners if file.owners[owner].image is None}
+    counted = pl.col("owner").replace_strict(tracks, default=None, return_dtype=pl.String)
+    boxes = boxes.with_columns(pl.col("track").fill_null(counted), video=pl.lit(video.name))
+    size = file.owners[rows["owner"][0]].size or task.size
+    labels.add_boxes(fitted(upright(boxes, labels), size, video, labels, path), path)
+
+
+def _with_actions(file: CvatFile, labels: Labels, path: Path) -> pl.DataFrame:
+    """The shapes with a row for each of their actions, and the flags that attributes hold."""
+    tags = set(file.shapes.filter("tag")["look"])
+    looks = [look for place, look in enumerate(file.looks) if place not in tags]
+    chosen, rows = _action_attributes(looks, labels, path), []
+    for place, (label, pairs) in enumerate(file.looks):
+        values = {column_key(name): value for name, value in pairs}
+        said = [(name, value) for name, value in pairs if name in chosen]
+        actions = [
+            name if _is_true(value) else value
+            for name, value in said
+            if value.casefold() != "false"
+        ]
+        if not said:
+            is_thing = chosen and place not in tags and action_or_person(label) != PERSON
+            actions = [] if is_thing else [label]
+        named = {action_or_person(action): None for action in actions}
+        named = {name: None for name in named if name != PERSON} or {PERSON: None}
+        ignore = _is_true(values.get("ignore") or values.get("ignored"))
+        flags = values.get("track") or None, ignore, _is_true(values.get("modellabelled"))
+        rows += [(place, name, *flags) for name in (named if said or actions else ())]
+    table = pl.DataFrame(rows, _LOOK_COLUMNS, orient="row")
+    things = ~pl.col("look").is_in(table["look"].implode())
+    shapes = labels.without(file.shapes, things, "boxes of things that have no action attribute")
+    return shapes.join(table, "look", maintain_order="left")
+
+
+def _action_attributes(looks: list[Look], labels: Labels, path: Path) -> set[str]:
+    """The attributes that hold the action; none if the label does."""
+    values: dict[str, set[str]] = defaultdict(set)
+    for _, pairs in looks:
+        for name, value in pairs:
+            values[name].add(value.casefold())
+    if asked := set(labels.options.action):
+        if unknown := sorted(asked - {"label", *values}):
+            choices = suggest(unknown[0], ["label", *values])
+            raise DataError(f"{path}: no box has the attribute {unknown[0]!r}. {choices}")
+        return asked & set(values)
+    others = [name for name in values if column_key(name) not in _ABOUT_THE_BOX]
+    ticks = [name for name in others if values[name] <= {"true", "false"}]
+    kinds = {action_or_person(label) for label, _ in looks}
+    if named := [name for name in others if column_key(name) in _ACTION_NAMES]:
+        chosen = named
+    elif (
+        ticks and len(ticks) == len(others) and (kinds == {PERSON} or len(kinds) < 2 <= len(ticks))
+    ):
+        chosen = ticks
+    elif others and (ticks or len(kinds) == 1):
+        raise DataError(
+            f"{path}: the action could be a box's label or its attribute {' or '.join(others[:9])}. "
+            "Say which with --action NAME, once for each attribute, or with --action label."
+        )
+    else:
+        chosen = []
+    if chosen:
+        labels.note(f"Actions were taken from these attributes: {', '.join(chosen[:20])}.")
+    if unused := [name for name in others if name not in chosen]:
+        labels.note(f"Attributes not used: {', '.join(unused[:20])}. --action NAME chooses others.")
+    return set(chosen)
+
+
+def _is_true(value: str | None) -> bool:
+    return value is not None and value.casefold() == "true"

@@ -1,0 +1,73 @@
+"""Tells a label file's format from its content, and hands it to that format's reader."""
+
+import importlib
+from pathlib import Path
+from typing import Protocol, cast
+
+from foreact.core.errors import DataError, SettingError, suggest
+from foreact.data.folders import walk
+from foreact.data.importers.archives import is_archive
+from foreact.data.importers.labels import Labels
+from foreact.data.limits import plain_name
+
+# In the order in which they are asked: the more particular first.
+FORMATS = (*("jaad", "cvat"),)
+_LABEL_SUFFIXES = (
+    *(".xml", ".eaf", ".json", ".csv", ".tsv", ".txt", ".pkl"),
+    *(".xlsx", ".xlsm", ".xls", ".ods"),
+)
+
+
+class Format(Protocol):
+    def recognises(self, path: Path) -> bool: ...
+
+    def read(self, path: Path, labels: Labels) -> None: ...
+
+
+def read_labels(labels: Labels, format: str | None) -> None:
+    """Read each of `labels.paths`: a file, an archive or a folder."""
+    if format is not None and format not in FORMATS:
+        raise SettingError(f"Unknown format {format!r}. {suggest(format, FORMATS)}")
+    for path in labels.paths:
+        if not path.exists():
+            raise DataError(f"{path}: no such file or folder. Check the path.")
+        if _read(path, labels, format):
+            continue
+        if format is None or is_archive(path):
+            raise DataError(
+                f"{path}: holds no labels in a format that is known. A table needs a header such "
+                "as video,start,end,action or video,frame,x1,y1,x2,y2,label. To learn what is "
+                f"amiss, name the format with --format: {', '.join(FORMATS)}."
+            )
+        _read_as(format, path, labels)
+
+
+def _read(path: Path, labels: Labels, format: str | None) -> bool:
+    """Whether `path` held anything that was recognised."""
+    if is_archive(path):
+        path = labels.unpacker.unpack(path)
+    for name in [format] if format else FORMATS:
+        if _module(name).recognises(path):
+            _read_as(name, path, labels)
+            return True
+    if not path.is_dir():
+        return False
+    _, files = next(walk(path))
+    inside = [path / file for file in files if not file.startswith("~$")]  # Excel's lock files
+    inside = [p for p in inside if plain_name(p).endswith(_LABEL_SUFFIXES) or is_archive(p)]
+    found = {file: _read(file, labels, format) for file in inside}
+    for file in (file for file, known in found.items() if not known):
+        labels.drop(f"files that are not labels: {file.name}")
+    folders = (p for p in sorted(path.iterdir()) if p.is_dir() and not p.is_symlink())
+    below = [_read(p, labels, format) for p in folders if not p.name.startswith((".", "__MACOSX"))]
+    return any(found.values()) or any(below)
+
+
+def _read_as(name: str, path: Path, labels: Labels) -> None:
+    if name not in labels.formats:
+        labels.formats.append(name)
+    _module(name).read(path, labels)
+
+
+def _module(name: str) -> Format:
+    return cast(Format, importlib.import_module(f"{__package__}.{name.replace('-', '_')}"))

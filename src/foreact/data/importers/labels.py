@@ -1,0 +1,219 @@
+"""The one form that every importer fills: videos, boxes, segments, splits, and what was dropped."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from pydantic import ValidationError
+
+from foreact.core.errors import DataError, suggest
+from foreact.core.settings import first_problem
+from foreact.core.tube import PERSON
+from foreact.data.boxes import CORNERS, FLAGS
+from foreact.data.facts import VideoFacts
+from foreact.data.importers.archives import Unpacker
+from foreact.data.importers.finder import Finder, is_absolute, name_parts
+from foreact.data.importers.options import Options
+from foreact.data.importers.video import Video
+from foreact.data.limits import MAX_FRAMES, MAX_ROWS, check_limit
+from foreact.data.tables import LINE, Columns
+
+BOX_COLUMNS: Columns = {
+    "video": pl.String,
+    "frame": pl.Int64,
+    **dict.fromkeys(CORNERS, pl.Float64),
+    "label": pl.String,
+    "track": pl.String,
+    **dict.fromkeys(FLAGS, pl.Boolean),
+}
+SEGMENT_COLUMNS: Columns = {
+    "video": pl.String,
+    "start": pl.Float64,
+    "end": pl.Float64,
+    **dict.fromkeys(["action", "verb", "noun", "goal", "goal2"], pl.String),
+    **dict.fromkeys(["track", "view", "recording"], pl.String),
+    **dict.fromkeys(["tail", "unseen", "model_labelled"], pl.Boolean),
+}
+OVERRUN_S = 0.5  # a segment may pass its video's end by this much, as the sound often does
+_PEOPLE = {"person", "people", "pedestrian", "ped", "human", "actor", "subject", "__undefined__"}
+
+
+def action_or_person(label: str) -> str:
+    return PERSON if not label or label.casefold() in _PEOPLE else label
+
+
+class Labels:
+    def __init__(self, paths: Sequence[Path], options: Options, unpacker: Unpacker) -> None:
+        self.paths, self.options, self.unpacker = paths, options, unpacker
+        self.formats: list[str] = []
+        self.videos: dict[str, Video] = {}
+        self.boxes: list[pl.DataFrame] = []
+        self.segments: list[pl.DataFrame] = []
+        self.splits: dict[str, dict[str, str]] = {}  # scheme, video, part
+        self.features: Path | None = options.features
+        self.dropped: Counter[str] = Counter()  # by a plural noun and the reason
+        self.notes: dict[str, None] = {}
+        self._finders: dict[Path, Finder] = {}
+        self._owners: dict[Path | str, tuple[str, Video]] = {}
+
+    def drop(self, what: str, count: float = 1) -> None:
+        if count:
+            self.dropped[what] += int(count)
+
+    def note(self, text: str) -> None:
+        self.notes[text] = None
+
+    def assign(self, scheme: str, video: Video, part: str) -> None:
+        if self.splits.setdefault(scheme, {}).setdefault(video.name, part) != part:
+            raise DataError(
+                f"{video.origin}: {video.name} is in both {self.splits[scheme][video.name]} and "
+                f"{part} of {scheme}. Keep each video in one part."
+            )
+
+    def video(
+        self,
+        origin: Path,
+        *names: str,
+        file: Path | None = None,
+        guessed: bool = False,
+        **stated: Any,
+    ) -> Video:
+        """The video that the label file `origin` calls by one of `names`.
+
+        `file` is where the format keeps it. A `guessed` name, such as the label file's own, gives
+        way when there is only one video. `stated` holds what the labels say of `VideoFacts`.
+        """
+        given, found = names[-1], self._find(origin, names, file, guessed)
+        parts = name_parts(given)
+        name, path = found or (parts[-1] if is_absolute(given) else "/".join(parts), None)
+        key = path or "/".join(parts)
+        if key in self._owners:
+            first, video = self._owners[key]
+            paths = [name_parts(each) for each in (first, given) if not is_absolute(each)]
+            if len(paths) == 2 and min(map(len, paths)) > 1 and paths[0][-2] != paths[1][-2]:
+                raise DataError(
+                    f"{origin}: {first!r} and {given!r} would both be {path}. "
+                    "Give --videos the folder above theirs."
+                )
+        else:
+            while name in self.videos:  # two videos of one name, in different folders
+                name = f"{parts[-2] if len(parts) > 1 else 'other'}_{name}"
+            missing = bool(self.options.videos) and not path
+            video = self.videos[name] = Video(name, origin, path, VideoFacts(), missing)
+            self._owners[key] = given, video
+            if missing and not self.options.skip_missing:
+                raise DataError(
+                    f"{origin}: no video {'/'.join(parts)!r} in {self.options.videos}. "
+                    f"{suggest(parts[-1], self._finder(origin).files)} Add or rename the file, "
+                    "or drop its labels with --skip-missing."
+                )
+        try:
+            told = VideoFacts(rate=self.options.fps, size=self.options.size)
+            video.stated = told.over(video.stated.over(VideoFacts(**stated)))
+        except ValidationError as error:
+            raise DataError(f"{origin}: {first_problem(error)}. Export it again.") from None
+        return video
+
+    def named(self, table: pl.DataFrame, origin: Path, **stated: Any) -> pl.DataFrame:
+        """`table` with each value of its `video` column looked up, less the missing videos."""
+        givens = table["video"].unique(maintain_order=True)
+        videos = {given: self.video(origin, given, **stated) for given in givens}
+        names = {given: video.name for given, video in videos.items() if not video.missing}
+        table = table.filter(pl.col("video").is_in(list(names)))
+        return table.with_columns(pl.col("video").replace(names)) if names else table
+
+    def add_boxes(self, table: pl.DataFrame, origin: Path, remedy: str = "") -> None:
+        """Rows of `BOX_COLUMNS`, in displayed pixels. `remedy` is for a frame that is not there."""
+        table = _conformed(table, BOX_COLUMNS)
+        check_limit(origin, sum(map(len, self.boxes)) + len(table), MAX_ROWS, "boxes")
+        videos = self._videos_of(table)
+        count = _of_video({video.name: video.frames for video in videos})
+        _refuse(
+            table.with_columns(last=count.fill_null(MAX_FRAMES).cast(pl.Int64) - 1),
+            origin,
+            ~pl.col("frame").is_between(0, pl.col("last")),
+            "a box is on frame {frame} of {video}, whose frames are 0 to {last}. "
+            + (remedy or "Check that this is the video that was labelled."),
+        )
+        x1, y1, x2, y2 = map(pl.col, CORNERS)
+        finite = pl.all_horizontal(pl.col(CORNERS).abs() < 1e9)
+        _refuse(table, origin, ~finite, "a box of {video} has no finite corners. Correct it.")
+        width, height = (_of_video({v.name: v.size and v.size[n] for v in videos}) for n in (0, 1))
+        outside = (x2 <= 0) | (y2 <= 0) | (x1 >= width) | (y1 >= height)
+        table = table.with_columns(pl.col(CORNERS).round(3))
+        table = self.without(table, (x2 <= x1) | (y2 <= y1), "boxes with no area")
+        self.boxes.append(self.without(table, outside, "boxes outside the picture"))
+
+    def add_segments(self, table: pl.DataFrame, origin: Path, remedy: str = "") -> None:
+        """Rows of `SEGMENT_COLUMNS`, in seconds on the video's clock."""
+        table = _conformed(table, SEGMENT_COLUMNS)
+        lengths = {video.name: video.duration_s for video in self._videos_of(table)}
+        table = table.with_columns(length=_of_video(lengths))
+        start, end, length = pl.col("start"), pl.col("end"), pl.col("length")
+        span = "{action!r} in {video} lasts from {start:g} to {end:g} s"
+        backwards = ~((start >= 0) & (end >= start) & (end < 1e8))
+        _refuse(table, origin, backwards, f"{span}, which cannot be. {remedy or 'Correct it.'}")
+        _refuse(
+            table,
+            origin,
+            (start > length) | (end > length + OVERRUN_S),
+            f"{span}, but the video ends at {{length:g}} s. "
+            + (remedy or "Check that this is the video that was labelled."),
+        )
+        times = start.round(6), pl.min_horizontal(end, length).round(6)
+        self.segments.append(table.with_columns(*times).drop("length"))
+
+    def without(self, table: pl.DataFrame, unwanted: pl.Expr, what: str) -> pl.DataFrame:
+        """`table` less the `unwanted` rows, which are reported as `what`."""
+        mask = table.select(unwanted.fill_null(False)).to_series()
+        self.drop(what, mask.sum())
+        return table.filter(~mask) if mask.any() else table
+
+    def _videos_of(self, table: pl.DataFrame) -> list[Video]:
+        return [self.videos[name] for name in table["video"].unique()]
+
+    def _find(
+        self, origin: Path, names: Sequence[str], file: Path | None, guessed: bool
+    ) -> tuple[str, Path] | None:
+        if file is not None and file.exists():
+            return "/".join(name_parts(names[-1])), file
+        finder = self._finder(origin)
+        for name in names:
+            if found := finder.find(name, origin):
+                return found
+        one_file = self.options.videos is not None and self.options.videos.is_file()
+        if (guessed or (one_file and not self.videos)) and (only := finder.only_video()):
+            owner = self._owners.get(only[1])
+            return only if self.options.videos or owner is None else None
+        return None
+
+    def _finder(self, origin: Path) -> Finder:
+        root = self.options.videos or (origin if origin.is_dir() else origin.parent)
+        if root not in self._finders:
+            search = Finder.under if self.options.videos else Finder.beside
+            self._finders[root] = search(root)
+        return self._finders[root]
+
+
+def _conformed(table: pl.DataFrame, columns: Columns) -> pl.DataFrame:
+    """Exactly `columns` and the line, with nulls for those that are absent."""
+    return table.select(
+        (pl.col(name) if name in table.columns else pl.lit(None)).cast(kind).alias(name)
+        for name, kind in {**columns, LINE: pl.UInt32}.items()
+    )
+
+
+def _of_video(values: Mapping[str, float | None]) -> pl.Expr:
+    known = {name: float(value) for name, value in values.items() if value is not None}
+    if not known:
+        return pl.lit(None, pl.Float64)
+    return pl.col("video").replace_strict(known, default=None, return_dtype=pl.Float64)
+
+
+def _refuse(table: pl.DataFrame, origin: Path, wrong: pl.Expr, message: str) -> None:
+    if (rows := table.filter(wrong)).height:
+        row = rows.row(0, named=True)
+        place = f"{origin}:{row[LINE]}" if row[LINE] else origin
+        raise DataError(f"{place}: {message.format_map(row)}")
