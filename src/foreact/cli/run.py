@@ -1,20 +1,22 @@
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-Flag = Annotated[bool, Parameter(negative=())]
+Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
+Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
 
 
 def command(
     *sources: str,
-    model: tuple[str, ...] = (),
+    model: Repeated = (),
     out: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     overwrite: Flag = False,
     no_video: Flag = False,
     horizon: float = 1.0,
-    zone: tuple[str, ...] = (),
+    zone: Repeated = (),
     actions: str | None = None,
     detections: Path | None = None,
     detector: str | None = None,
@@ -23,6 +25,9 @@ def command(
     fps: float | None = None,
     duration: float | None = None,
     record_gb: float = 2.0,
+    serve: Flag = False,
+    host: str = "127.0.0.1",
+    port: int | None = None,
     device: str | None = None,
 ) -> None:
     """Watch videos or a camera, and write what is seen and foreseen.
@@ -62,6 +67,12 @@ def command(
         Stop after this many seconds of the source.
     record_gb
         The size at which a live source's annotated.mp4 ends.
+    serve
+        Show the run on a live page. A file then plays at its own pace.
+    host
+        The live page's address. Any other needs a token: FOREACT_TOKEN, or one that is made.
+    port
+        The live page's port. By default 8765, or any that is free.
     device
         cpu or cuda. By default CUDA when it is there.
     """
@@ -75,6 +86,7 @@ def command(
         overwrite=overwrite,
         video=not no_video,
         record_gb=record_gb,
+        serve={"host": host, "port": port, "token": os.getenv("FOREACT_TOKEN")} if serve else None,
         progress=Bars(),
         horizon=horizon,
         zones=zone,
@@ -88,6 +100,7 @@ def command(
         device=device,
     )
     if folder:
+        console.print(f"To look through the results, open {folder / 'index.html'}")
         console.print(f"Wrote {_written(folder)}")
 
 

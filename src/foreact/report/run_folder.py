@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from foreact.core.errors import DataError
 from foreact.core.results import Result
-from foreact.core.settings import first_problem
+from foreact.core.stored import read_stored
 
 FORMAT = 1
 PREDICTIONS = "predictions.jsonl"
@@ -45,19 +45,15 @@ def read_record(folder: Path) -> RunRecord:
     path = folder / RECORD
     if not path.is_file():
         raise DataError(f"{folder}: no {RECORD} here. Name a folder that `foreact run` made.")
+    return read_stored(path, RunRecord, FORMAT, DataError, "Run the video again.")
+
+
+def is_run_folder(folder: Path) -> bool:
     try:
-        content = json.loads(path.read_bytes())
-        version = content.get("format") if isinstance(content, dict) else None
-        if isinstance(version, int) and version > FORMAT:
-            raise DataError(
-                f"{path}: saved in format {version}, and this foreact reads up to {FORMAT}. "
-                "Upgrade foreact."
-            )
-        return RunRecord.model_validate(content)
-    except ValidationError as error:
-        raise DataError(f"{path}: {first_problem(error)}. Run the video again.") from None
-    except ValueError as error:
-        raise DataError(f"{path}: not readable JSON ({error}). Run the video again.") from None
+        read_record(folder)
+    except DataError:
+        return False
+    return True
 
 
 def read_results(folder: Path) -> Iterator[Result]:

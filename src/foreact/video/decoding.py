@@ -1,5 +1,6 @@
 """What files and live links share: the picture stream, and its frames as they are displayed."""
 
+import math
 import os
 from fractions import Fraction
 from typing import cast
@@ -45,7 +46,7 @@ def threads_for(pixels: int) -> int:
 def picture_stream(container: av.container.InputContainer, name: str) -> av.VideoStream:
     """The first video stream that is not cover art, ready to decode."""
     for stream in container.streams.video:
-        codec = stream.codec_context
+        codec = stream.cctx
         if stream.disposition & av.stream.Disposition.attached_pic:
             continue
         if codec is None:
@@ -98,7 +99,8 @@ def _orientation(frame: av.VideoFrame) -> tuple[int, bool]:
     """Quarter turns anticlockwise, and whether the picture is first flipped upside down."""
     stored = frame.side_data.get("DISPLAYMATRIX")
     matrix = np.eye(3) if stored is None else np.frombuffer(stored, np.int32).reshape(3, 3)
-    return round(frame.rotation / 90) % 4, bool(np.linalg.det(matrix[:2, :2]) < 0)
+    (a, b), (c, d) = matrix[:2, :2].tolist()
+    return round(math.atan2(-b, a) / (math.pi / 2)) % 4, a * d < b * c
 
 
 def _oriented(image: Image, turns: int, mirrored: bool) -> Image:

@@ -1,6 +1,7 @@
 """Frames with their real times, from a video file, a still image or a folder of images."""
 
 import re
+import warnings
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
@@ -106,7 +107,10 @@ def _read_picture(path: Path) -> Image:
 
     try:
         # Pillow reads the header alone; OpenCV decodes faster, and turns a photograph upright.
-        with PIL.Image.open(path) as header:
+        quiet = warnings.catch_warnings(
+            action="ignore", category=PIL.Image.DecompressionBombWarning
+        )
+        with quiet, PIL.Image.open(path) as header:
             check_size(*header.size, str(path))
             if header.format != "MPO" and getattr(header, "is_animated", False):
                 raise VideoError(f"{path}: holds many pictures. Export a video or single frames.")

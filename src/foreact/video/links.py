@@ -108,7 +108,7 @@ def _cause(error: Exception) -> str:
 
 def _link(container: av.container.InputContainer, name: str) -> Link:
     stream = picture_stream(container, name)
-    stream.codec_context.thread_type = "SLICE"  # threads that take a frame each hold frames back
+    stream.cctx.thread_type = "SLICE"  # threads that take a frame each hold frames back
     return Link(nominal_rate(stream), _shots(container, stream, name))
 
 

@@ -12,7 +12,7 @@ from foreact.video.decoding import Display, nominal_rate, picture_stream, stamp_
 
 JITTER_S = Fraction(1, 4)  # a timestamp further back than this starts a joined file
 JOIN_S = 10  # and so does one this far ahead, in formats that are joined byte by byte
-CUT_S = 0.25  # headers are this much off at most
+CUT_S, CUT_FRAMES = 0.1, 2.5  # a header is off by the longer of these at most
 _STATE_THEIR_LENGTH = {"mov", "matroska", "avi", "flv"}
 _ONE_FRAME_A_PACKET = {"h264", "hevc", "libdav1d", "mjpeg", "prores", "vp9"}
 _REMEDY = "Copy or export it again."
@@ -62,7 +62,7 @@ def timed_frames(
     if blurred:
         log.warning(f"{name}: {blurred} frames are damaged, and were read as well as possible.")
     stated_s = _stated_end_s(container, stream)
-    if stated_s - reached_s > max(CUT_S, 1.5 * clock.longest_s):
+    if stated_s - reached_s > max(_slack_s(stream), clock.longest_s):
         problem = f"cut short at {reached_s:.1f} of {stated_s:.1f} s, after {shown} frames"
     if problem or lost:
         problem = problem or f"{lost} damaged frames were skipped"
@@ -73,7 +73,7 @@ def indexed_times(
     container: av.container.InputContainer, stream: av.VideoStream, first: av.VideoFrame
 ) -> list[float] | None:
     """The times that `play` would give, without decoding. None where only decoding can tell."""
-    if _kind(container) not in ("mov", "matroska") or stream.name not in _ONE_FRAME_A_PACKET:
+    if _kind(container) not in ("mov", "matroska") or stream.cctx.name not in _ONE_FRAME_A_PACKET:
         return None
     try:
         packets = (p for p in container.demux(stream) if p.size and not p.is_discard)
@@ -83,9 +83,13 @@ def indexed_times(
     if not stream.time_base or ticks[:1] != [first.pts] or len(set(ticks)) < len(ticks):
         return None
     tick = Fraction(stream.time_base)
-    if _stated_end_s(container, stream) - (ticks[-1] + first.duration) * tick > CUT_S:
+    if _stated_end_s(container, stream) - (ticks[-1] + first.duration) * tick > _slack_s(stream):
         return None
     return [(count - ticks[0]) * tick.numerator / tick.denominator for count in ticks]
+
+
+def _slack_s(stream: av.VideoStream) -> float:
+    return max(CUT_S, CUT_FRAMES / nominal_rate(stream))
 
 
 def _kind(container: av.container.InputContainer) -> str:

@@ -10,7 +10,7 @@ from foreact.core.errors import VideoError
 from foreact.core.model_folder import BUILTIN
 from foreact.core.progress import log
 from foreact.data.features import SUFFIXES as FEATURE_SUFFIXES
-from foreact.report.run_folder import ANNOTATED, RECORD
+from foreact.report.run_folder import ANNOTATED, is_run_folder
 from foreact.video.addresses import is_address, public_name
 from foreact.video.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, natural_order
 
@@ -20,7 +20,7 @@ MAX_STEM_BYTES = 200
 SourceLike = str | int | os.PathLike[str]
 
 
-@dataclass(frozen=True, repr=False)  # a repr would show the password
+@dataclass(frozen=True, eq=False, repr=False)  # a repr would show the password
 class Origin:
     place: Path | str | int  # on disk, a URL or a camera's number
     name: str  # to show
@@ -46,13 +46,13 @@ def origin_of(source: SourceLike | None) -> Origin:
     return _on_disk(Path(text))
 
 
-def expand(sources: Sequence[SourceLike]) -> tuple[list[Origin], bool]:
-    """The single sources, and whether they are a collection: several, or a folder of videos."""
-    origins, collection = [], len(sources) > 1
+def expand(sources: Sequence[SourceLike]) -> tuple[list[Origin], str | None]:
+    """The single sources, and a name for them all if they are several or a folder of videos."""
+    origins, collection = [], "videos" if len(sources) > 1 else None
     for origin in map(origin_of, sources or [SAMPLE]):
         inside = videos_in(origin)
         origins += inside or [origin]
-        collection |= bool(inside)
+        collection = collection or (origin.stem if inside else None)
     return origins, collection
 
 
@@ -67,7 +67,7 @@ def videos_in(origin: Origin) -> list[Origin]:
 
 def _walk(folder: Path) -> Iterator[Path]:
     entries = [path for path in folder.iterdir() if not path.name.startswith(".")]
-    is_run = (folder / RECORD).is_file()
+    is_run = is_run_folder(folder)
 
     def ending_in(suffixes: Sequence[str] | set[str]) -> list[Path]:
         return [path for path in entries if path.suffix.lower() in suffixes and not path.is_dir()]
@@ -82,13 +82,17 @@ def _walk(folder: Path) -> Iterator[Path]:
         yield from videos or ending_in(FEATURE_SUFFIXES)
     for path in entries:
         loops = path.is_symlink() and folder.resolve().is_relative_to(path.resolve())
-        if path.is_dir() and not loops and not (path / RECORD).is_file():
+        if path.is_dir() and not loops and not is_run_folder(path):
             yield from _walk(path)
 
 
 def _on_disk(path: Path, parents: Sequence[str] = ()) -> Origin:
     named = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)
     stem = "-".join((*parents, named.name if os.path.isdir(path) else named.stem))  # noqa: PTH112
-    stem = stem.encode(errors="replace")[-MAX_STEM_BYTES:].decode(errors="ignore")
-    name = "/".join((*parents, named.name)).encode(errors="replace").decode()
-    return Origin(path, name, stem.strip(". ") or "video")
+    stem = os.fsencode(stem)[-MAX_STEM_BYTES:].decode(errors="ignore")
+    return Origin(path, printable("/".join((*parents, named.name))), stem.strip(". ") or "video")
+
+
+def printable(name: str) -> str:
+    """A name on disk may hold bytes that are not text."""
+    return os.fsencode(name).decode(errors="replace")

@@ -12,7 +12,7 @@ from foreact.core.errors import SettingError
 from foreact.core.model_folder import ModelLike
 from foreact.core.results import Result
 from foreact.data.features import SUFFIXES as FEATURE_SUFFIXES
-from foreact.jobs.sources import Origin
+from foreact.jobs.run.sources import Origin
 from foreact.stream import Stream
 from foreact.video.files import Source, open_video
 from foreact.video.links import open_camera, open_url

@@ -1,0 +1,111 @@
+"""Sources on one side, and a list of outputs on the other."""
+
+import itertools
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any, TextIO
+
+from foreact.core.errors import DataError, ForeactError, SettingError, VideoError
+from foreact.core.model_folder import ModelLike, load_model
+from foreact.core.progress import QUIET, Progress, log
+from foreact.core.results import Result
+from foreact.jobs.run import outputs
+from foreact.jobs.run.folders import RunFolders
+from foreact.jobs.run.sources import SourceLike, expand, origin_of, videos_in
+from foreact.jobs.run.watching import Watch
+
+Models = ModelLike | Sequence[ModelLike] | None
+
+
+def predict(
+    source: SourceLike | None = None, *models: ModelLike, model: Models = None, **options: Any
+) -> Generator[Result, None, None]:
+    """The result of each frame of one source, as `foreact run` would write it.
+
+    `source` is a video, a folder of frames, a camera's number, a URL or a feature file; without
+    one, the sample clip. `options` are those of `Stream`, and `detections` (a file of boxes), `fps`
+    and `duration`. A damaged video gives the results that it can, then raises a `VideoError`.
+    """
+    origin = origin_of(source)
+    if videos_in(origin):
+        raise VideoError(f"{source}: is a folder of videos. Call predict on each of them.")
+    watch = Watch(origin, [*models, *_listed(model)], **options)
+    return (seen.result for seen in watch.seen)
+
+
+def run(
+    *sources: SourceLike,
+    model: Models = None,
+    out: str | Path | TextIO | None = None,
+    overwrite: bool = False,
+    video: bool = True,
+    record_gb: float = 2.0,
+    serve: Mapping[str, Any] | None = None,
+    detections: str | Path | None = None,
+    progress: Progress = QUIET,
+    **options: Any,
+) -> Path | None:
+    """Write each source's results, and return their folder: `out`, or a new one under `runs/`.
+
+    Several sources get a folder each in it, and a bad one raises only when the rest are done. An
+    open file as `out` gets the lines of `predictions.jsonl` and nothing else. `serve` opens the
+    live page, with any of `host`, `port` and `token`. `options` are those of `predict`.
+    """
+    if not record_gb > 0:
+        raise SettingError(f"--record-gb is {record_gb:g}. Give more than 0, or add --no-video.")
+    origins, collection = expand(sources)
+    models = [load_model(name) for name in _listed(model)]
+    pipe, root = (None, Path(out)) if isinstance(out, str | Path) else (out, None)
+    if pipe and len(origins) > 1:
+        raise SettingError("A pipe takes the results of one source. Give --out a folder.")
+    inputs = [Path(path) for path in (detections, *(o.path for o in origins)) if path]
+    folders = RunFolders(root, origins, collection, inputs, overwrite=overwrite)
+
+    def play(watch: Watch) -> None:
+        with ExitStack() as stack:
+            steps = stack.enter_context(closing(watch.seen))
+            first = next(steps)  # before anything is written, since most faults show here
+            if pipe:
+                wanted = [outputs.lines(pipe)]
+            else:
+                folder = folders.make(watch.origin)
+                wanted = [outputs.files(folder, watch, first, record_gb if video else None)]
+            if server:
+                wanted.append(outputs.served(server, watch, first))
+            takers = [stack.enter_context(o) for o in (*wanted, outputs.bar(progress, watch))]
+            for seen in itertools.chain([first], steps):
+                for take in takers:
+                    take(seen)
+
+    failed = []
+    with ExitStack() as stack:
+        server = None
+        if serve is not None:
+            from foreact.report.live import LiveServer
+
+            title, zones = collection or origins[0].name, options.get("zones", ())
+            server = stack.enter_context(LiveServer(title, zones=zones, **serve))
+        stack.enter_context(folders)
+        for origin in origins:
+            try:
+                watch = Watch(origin, models, detections=detections, progress=progress, **options)
+                if watch.live and origin is not origins[-1] and not options.get("duration"):
+                    raise VideoError(
+                        f"{origin.name}: is live, so the sources after it would never start. "
+                        "Give each camera a command of its own, or add --duration."
+                    )
+                play(watch)
+            except (VideoError, DataError) as error:
+                if not collection:
+                    raise
+                log.error(str(error))
+                failed.append(origin.name)
+        if failed:
+            names = ", ".join(failed[:5]) + ", ..." * (len(failed) > 5)
+            raise ForeactError(f"{len(failed)} of {len(origins)} sources failed: {names}.")
+    return folders.root
+
+
+def _listed(model: Models) -> list[ModelLike]:
+    return [model] if isinstance(model, ModelLike) else list(model or ())

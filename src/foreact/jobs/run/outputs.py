@@ -1,0 +1,157 @@
+"""Where results go. An output is a context that yields a function, which takes each result."""
+
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from foreact.core.errors import ForeactError
+from foreact.core.progress import Progress, log
+from foreact.jobs.run.sources import printable
+from foreact.jobs.run.watching import Seen, Watch
+from foreact.report.overlay import Overlay
+from foreact.report.run_folder import ANNOTATED, PREDICTIONS, RECORD, RunRecord
+from foreact.video.overlap import behind
+from foreact.video.writer import FILE_TICK, LIVE_TICK, VideoWriter
+
+if TYPE_CHECKING:
+    from foreact.report.live import LiveServer
+
+PAGE = "index.html"
+# The record is last, so that a folder is known as a run's until all else in it is gone.
+RESULT_NAMES = (PREDICTIONS, ANNOTATED, PAGE, "page", RECORD)
+SAVE_EVERY_S = 5.0
+KEEP_FREE_BYTES = 500_000_000
+
+Output = Callable[[Seen], None]
+
+
+@contextmanager
+def lines(file: TextIO) -> Iterator[Output]:
+    def write(seen: Seen) -> None:
+        file.write(seen.result.to_json() + "\n")
+        file.flush()
+
+    yield write
+
+
+@contextmanager
+def bar(progress: Progress, watch: Watch) -> Iterator[Output]:
+    live = watch.live
+    with progress.task(watch.origin.name, watch.expected_frames) as update:
+        yield lambda seen: update(seen.result.frame + 1, f"{live.dropped} dropped" if live else "")
+
+
+@contextmanager
+def served(server: "LiveServer", watch: Watch, first: Seen) -> Iterator[Output]:
+    """Holds a recording to its own pace, so that it can be watched."""
+    live, zero_at = watch.live, time.monotonic() - first.result.time
+
+    def publish(seen: Seen) -> None:
+        delay_s = (live.now_s() if live else time.monotonic() - zero_at) - seen.result.time
+        if not live:
+            time.sleep(max(0.0, -delay_s))
+        server.publish(seen.result, seen.image, max(0.0, delay_s), live.dropped if live else 0)
+
+    log.info(f"Watch it at {server.url}")
+    yield publish
+
+
+@contextmanager
+def files(folder: Path, watch: Watch, first: Seen, video_gb: float | None) -> Iterator[Output]:
+    """A whole run folder, written on another thread. Without `video_gb` it gets no video."""
+    with ExitStack() as stack:
+        # Entered first, so that it calls the run complete only once the others have closed.
+        count = stack.enter_context(_record(folder, watch, first))
+        file = stack.enter_context((folder / PREDICTIONS).open("x", encoding="utf-8", newline=""))
+        outputs = [stack.enter_context(lines(file)), count]
+        if video_gb and first.image is not None:
+            outputs.append(stack.enter_context(_annotated(folder / ANNOTATED, watch, video_gb)))
+
+        def write(seen: Seen) -> None:
+            for output in outputs:
+                output(seen)
+
+        yield stack.enter_context(behind(write))
+
+
+@contextmanager
+def _annotated(path: Path, watch: Watch, live_gb: float) -> Iterator[Output]:
+    overlay, full = Overlay(watch.stream.zones), False
+
+    def write(seen: Seen) -> None:
+        nonlocal full
+        if seen.image is None or full:
+            return
+        writer.write(overlay.draw(seen.image, seen.result), seen.result.time)
+        if full := bool(watch.live) and writer.bytes_written > live_gb * 1e9:
+            log.warning(
+                f"{path}: reached {live_gb:g} GB at {seen.result.time:.0f} s, and ends there. "
+                "The results go on. For a longer recording, raise --record-gb."
+            )
+
+    tick = LIVE_TICK if watch.live else FILE_TICK
+    with closing(VideoWriter(path, watch.source.rate, tick)) as writer:
+        yield write
+
+
+@contextmanager
+def _record(folder: Path, watch: Watch, first: Seen) -> Iterator[Output]:
+    """Keeps `run.json` true, and at the end writes what is made from the finished files."""
+    live, record, saved_at = watch.live, _describe(watch, first), time.monotonic()
+
+    def save() -> None:
+        if live:
+            record.dropped, record.gaps = live.dropped, list(live.gaps)
+        record.save(folder)
+
+    def count(seen: Seen) -> None:
+        nonlocal saved_at
+        record.frames += 1
+        record.duration_s = round(seen.result.time + 1 / record.rate, 6)
+        if time.monotonic() - saved_at > SAVE_EVERY_S:
+            saved_at = time.monotonic()
+            save()
+            if live and shutil.disk_usage(folder).free < KEEP_FREE_BYTES:
+                raise ForeactError(
+                    f"{folder}: under {KEEP_FREE_BYTES // 10**6} MB are left on the disk, "
+                    "so the run stops. Make room, or send the results to a pipe with --out -."
+                )
+
+    save()
+    try:
+        yield count
+        record.complete = True
+    except KeyboardInterrupt:
+        record.problem = "Interrupted."
+        raise
+    except (ForeactError, OSError) as error:
+        record.problem = str(error)
+        raise
+    finally:
+        save()
+        if record.frames:
+            _write_reports(folder)
+
+
+def _describe(watch: Watch, first: Seen) -> RunRecord:
+    stream, path = watch.stream, watch.origin.path
+    models = (part.model.folder.resolve().name for part in stream.parts.chosen.values())
+    return RunRecord(
+        source=watch.origin.name,
+        path=None if path is None else printable(str(path.resolve())),
+        live=watch.live is not None,
+        size=None if first.image is None else (first.image.shape[1], first.image.shape[0]),
+        rate=float(watch.source.rate),
+        models=list(dict.fromkeys(models)),
+        horizon=stream.horizon,
+        zones=[str(zone) for zone in stream.zones],
+    )
+
+
+def _write_reports(folder: Path) -> None:
+    from foreact.report.run_page import write_page
+
+    write_page(folder)
