@@ -1,0 +1,153 @@
+import itertools
+import json
+import socket
+import time
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from foreact.core.errors import SettingError
+from foreact.core.results import Event, Outlook, Result
+from foreact.report import live_feed
+from foreact.report.live import LiveServer
+from tests.support.browser import MARKUP
+from tests.support.made_runs import guesses, walker
+
+NOISE = np.random.default_rng(0).integers(0, 255, (720, 960, 3), np.uint8)
+ZONE = "<img src onerror>"
+
+
+def result(frame):
+    return Result(frame, frame / 10, (walker(1, frame / 10),))
+
+
+@contextmanager
+def get(server, path, **headers):
+    with closing(HTTPConnection("127.0.0.1", server.port, timeout=20)) as connection:
+        connection.request("GET", path, headers=headers)
+        with connection.getresponse() as response:
+            yield response
+
+
+def status(server, path, **headers):
+    with get(server, path, **headers) as response:
+        return response.status
+
+
+def data_lines(response):
+    return (line[6:].decode().strip() for line in response if line.startswith(b"data: "))
+
+
+def test_the_page_follows_the_stream_and_picks_up_the_next_one(visit):
+    warned = walker(4, 0, action=MARKUP, zones={ZONE: Outlook(False, 0.9, 0.4, True)})
+    event = Event("warning", ZONE, 4, 0, 0.0)
+    first = Result(0, 0.0, (warned,), None, guesses(MARKUP), guesses("tea"), (event,))
+    server = LiveServer(MARKUP, zones=[f"{ZONE}=10,10,90,90"], port=0).__enter__()
+    with visit(server.url, forgive="ERR_CONNECTION_REFUSED", width=360) as page:
+        try:
+            expect(page.locator("#state")).to_have_text("Waiting for frames")
+            server.publish(first, NOISE, 0.042, 7)
+
+            page.wait_for_function("() => picture.naturalWidth === 960")
+            expect(page.locator(".health dd")).to_have_text(["Live", "0.0", "42 ms", "7"])
+            for place in ("h1", "#people", "#tags", "#intent .next"):
+                expect(page.locator(place)).to_contain_text(MARKUP)
+            expect(page.locator("#events")).to_contain_text(f"person 4 is heading for {ZONE}")
+            page.locator("#people button").click()
+            expect(page.locator("#marks .ghost")).to_have_count(1)
+            server.publish(result(1), NOISE)
+            expect(page.locator("#people button")).to_have_text(["1person90%"])
+        finally:
+            server.__exit__()
+        expect(page.locator("#state")).to_have_text("Finished")
+
+        with LiveServer("again", port=server.port) as again:
+            again.publish(Result(0, 0.0, (), next=guesses("pour")))
+            expect(page.locator("h1")).to_have_text("again")
+            expect(page.locator("#intent")).to_contain_text("pour")
+            expect(page.locator("#screen")).to_be_hidden()
+
+
+def test_a_program_gets_every_result_and_can_resume():
+    results = [result(frame) for frame in range(100)]
+    with LiveServer(port=0) as server:
+        with get(server, "/events") as response:
+            for each in results:
+                server.publish(each)
+            received = list(itertools.islice(data_lines(response), 100))
+        with get(server, "/events", **{"Last-Event-ID": "90"}) as response:
+            resumed = list(itertools.islice(data_lines(response), 10))
+
+    assert received == [each.to_json() for each in results]
+    assert resumed == received[90:]
+
+
+def test_a_viewer_that_never_reads_holds_up_neither_the_others_nor_the_end(capfd):
+    with socket.socket() as stuck, LiveServer(port=0) as server:
+        stuck.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+        stuck.connect(("127.0.0.1", server.port))
+        stuck.sendall(b"GET /view HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        with get(server, "/view") as response:
+            lines = data_lines(response)
+            for frame in range(20):  # 10 MB, more than the sockets' buffers hold
+                server.publish(result(frame), NOISE)
+                assert json.loads(next(lines))["result"]["frame"] == frame
+                assert len(next(lines)) > 400_000
+
+    assert capfd.readouterr().err == ""
+
+
+def test_health_tells_starting_from_running_from_stalled(monkeypatch):
+    def health():
+        with get(server, "/health") as response:
+            return response.status, json.load(response)
+
+    with LiveServer(port=0) as server:
+        assert health()[1]["status"] == "starting"
+        for frame in range(3):
+            server.publish(result(frame), None, 0.5, 2)
+            time.sleep(0.01)
+        code, state = health()
+        assert (code, state["status"], state["frames"], state["dropped"]) == (200, "ok", 3, 2)
+        assert 0 < state["rate"] <= 100
+        monkeypatch.setattr(live_feed, "STALLED_S", 0)
+        assert health()[0] == 503
+
+
+def test_by_default_it_answers_only_to_loopback_names_and_serves_no_file():
+    with LiveServer(port=0) as server:
+        assert server.url == f"http://127.0.0.1:{server.port}/"
+        for host in ("localhost", f"LOCALHOST:{server.port}", "127.0.0.1", "[::1]:80"):
+            assert status(server, "/", Host=host) == 200
+        for path, host in itertools.product(
+            ("/", "/health", "/view", "/events"),
+            ("example.com", "localhost.example.com", "192.0.2.1", "[", ""),
+        ):
+            assert status(server, path, Host=host) == 400
+        for path in ("/live.js", "/web/live.html", "/../pyproject.toml", "/predictions.jsonl"):
+            assert status(server, path) == 404
+
+
+def test_any_other_address_needs_the_token(visit):
+    with LiveServer(host="0.0.0.0", port=0) as server:
+        query = server.url.rpartition("/")[2]
+        token = query.removeprefix("?token=")
+        assert len(token) >= 20
+        for path in ("/", "/health", "/view", "/events"):
+            assert status(server, path) == status(server, f"{path}?token=%C3%A9") == 401
+            assert status(server, path, Authorization=f"Bearer {token}") == 200
+        assert status(server, f"/{query}", Host="192.0.2.1:8765") == 200
+        assert status(server, f"/{query}", Host="example.com") == 400
+        server.publish(result(0), NOISE)
+        with visit(f"http://127.0.0.1:{server.port}/{query}") as page:
+            expect(page.locator("#people button")).to_have_count(1)
+
+
+def test_a_busy_or_impossible_port_is_a_clear_error():
+    with LiveServer(port=0) as server, pytest.raises(SettingError, match="another --host or"):
+        LiveServer(port=server.port)
+    with pytest.raises(SettingError, match="0 to 65535"):
+        LiveServer(port=70000)
