@@ -103,9 +103,11 @@ class RtspCamera:
 
 
 @contextmanager
-def http_server(handler):
+def http_server(handler, tls=None):
     """Yields the address of a server that answers with `handler`."""
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         yield f"127.0.0.1:{server.server_port}"
         server.shutdown()

@@ -2,10 +2,14 @@ import http.server
 import itertools
 import shutil
 import socket
+import ssl
+import subprocess
 import time
 import traceback
+from fractions import Fraction
 from functools import partial
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -14,6 +18,7 @@ from foreact.core.errors import VideoError
 from foreact.video import links, live
 from foreact.video.files import open_video
 from foreact.video.links import open_camera, open_url
+from foreact.video.reception import keeping_up
 from tests.support.cameras import (
     PASSWORD,
     MjpegCamera,
@@ -109,6 +114,20 @@ def test_mjpeg_is_timed_by_arrival_and_not_by_its_made_up_rate():
     assert abs(np.median(errors_s[-4:]) - np.median(errors_s[2:6])) < 0.2
 
 
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs the openssl command")
+def test_a_certificate_is_checked_against_those_that_the_user_trusts(tmp_path, monkeypatch):
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=127.0.0.1"
+    address = ["-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run([*request.split(), *address], cwd=tmp_path, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    with http_server(MjpegCamera, tls) as address:
+        with pytest.raises(VideoError, match="SSL_CERT_FILE"):
+            open_url(f"https://{address}/cam")
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
+        assert next(iter(open_url(f"https://{address}/cam"))).size == (128, 96)
+
+
 def test_a_stream_that_falls_silent_is_opened_again(monkeypatch):
     class Stalling(MjpegCamera):
         frames, then_silent_s = 8, 30
@@ -136,7 +155,30 @@ def test_a_live_playlist_is_played_at_its_pace_and_not_dropped_in_bursts(tmp_pat
         tmp_path / "a.m3u8", f"{H264} -hls_time 1 -hls_flags omit_endlist", rate="10", frames=30
     )
     with http_server(partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)) as address:
-        assert len(list(open_url(f"http://{address}/a.m3u8", duration_s=1.5))) >= 10
+        source = open_url(f"http://{address}/a.m3u8", duration_s=1.5)
+        assert len(list(source)) >= 10
+    assert source.now_s() > 1.4
+
+
+@pytest.mark.parametrize("slow", [False, True])
+def test_a_decoder_that_falls_behind_skips_to_a_key_frame(tmp_path, monkeypatch, slow):
+    now_s, sent_s, delays_s = 0.0, 0.0, []
+
+    def arriving(packets):
+        nonlocal now_s, sent_s
+        for packet in packets:
+            sent_s += 0.04
+            now_s = max(now_s, sent_s)
+            yield packet
+
+    monkeypatch.setattr(time, "monotonic", lambda: now_s)
+    with av.open(pattern(tmp_path / "a.ts", f"{H264} -bf 0", frames=500)) as container:
+        for packet, skipped in keeping_up(arriving(container.demux(video=0)), Fraction(1, 25)):
+            assert packet.is_keyframe or not skipped
+            now_s += 0.08 if slow else 0.03
+            delays_s.append(now_s - sent_s)
+    assert max(delays_s) < 0.7
+    assert len(delays_s) == pytest.approx(230 if slow else 500, rel=0.15)
 
 
 def test_a_camera_gives_rgb_and_a_missing_one_a_clear_error(monkeypatch, capfd, tmp_path):

@@ -76,9 +76,12 @@ def command(
     device
         cpu or cuda. By default CUDA when it is there.
     """
+    import cv2
+
     from foreact.cli.progress import Bars, console
     from foreact.jobs.run import run
 
+    cv2.setNumThreads(1)  # decoding, the model and encoding already share out the cores
     folder = run(
         *sources,
         model=model,

@@ -59,16 +59,21 @@ def picture_stream(container: av.container.InputContainer, name: str) -> av.Vide
     raise VideoError(f"{name}: holds no video. Name a source that does.")
 
 
+def exact(ratio: av.rational.AVRational | None) -> Fraction:
+    """0 where FFmpeg does not know the value."""
+    return Fraction(ratio.numerator, ratio.denominator) if ratio else Fraction(0)
+
+
 def nominal_rate(stream: av.VideoStream) -> Fraction:
-    rates = (rate for rate in (stream.guessed_rate, stream.average_rate) if rate)
+    rates = map(exact, (stream.guessed_rate, stream.average_rate))
     # A variable rate can be guessed as the clock's own thousands of ticks a second.
-    return next((Fraction(rate) for rate in rates if rate < 1000), ASSUMED_RATE)
+    return next((rate for rate in rates if 0 < rate < 1000), ASSUMED_RATE)
 
 
 def stamp_of(frame: av.VideoFrame) -> Fraction | None:
     """Seconds on the source's own clock."""
     ticks = frame.best_effort_timestamp
-    return None if ticks is None or not frame.time_base else ticks * Fraction(frame.time_base)
+    return None if ticks is None or not frame.time_base else ticks * exact(frame.time_base)
 
 
 class Display:
@@ -76,7 +81,7 @@ class Display:
 
     def __init__(self, stream: av.VideoStream, name: str) -> None:
         self._name = name
-        self._aspect = Fraction(stream.sample_aspect_ratio or 1)
+        self._aspect = exact(stream.sample_aspect_ratio) or 1
         self._converter = VideoReformatter()
         self._turns: int | None = None
         self._mirrored = False
@@ -98,7 +103,7 @@ class Display:
 def _orientation(frame: av.VideoFrame) -> tuple[int, bool]:
     """Quarter turns anticlockwise, and whether the picture is first flipped upside down."""
     stored = frame.side_data.get("DISPLAYMATRIX")
-    matrix = np.eye(3) if stored is None else np.frombuffer(stored, np.int32).reshape(3, 3)
+    matrix = np.eye(3) if stored is None else np.frombuffer(bytes(stored), np.int32).reshape(3, 3)
     (a, b), (c, d) = matrix[:2, :2].tolist()
     return round(math.atan2(-b, a) / (math.pi / 2)) % 4, a * d < b * c
 

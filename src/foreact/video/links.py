@@ -1,8 +1,8 @@
 """Opens a camera by its number, and a stream or a recording by its URL."""
 
 import math
+import ssl
 import threading
-import time
 from collections.abc import Generator, Iterator
 from concurrent.futures import Future
 from fractions import Fraction
@@ -19,14 +19,13 @@ from foreact.video.addresses import public_name
 from foreact.video.decoding import (
     ASSUMED_RATE,
     OPEN_OPTIONS,
-    Display,
     nominal_rate,
     picture_stream,
-    stamp_of,
 )
 from foreact.video.files import Source, stated_frames
 from foreact.video.live import Link, LiveSource, Shot
 from foreact.video.playback import play
+from foreact.video.reception import IN_BURSTS, UNSTAMPED, shots_of
 
 SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https")
 OPEN_S = 12.0
@@ -38,8 +37,6 @@ _OPTIONS = {
     "analyzeduration": "500000",  # microseconds; frames that are probed are late
     **OPEN_OPTIONS,
 }
-_IN_BURSTS = {"hls", "dash"}
-_UNSTAMPED = {"mpjpeg"}  # FFmpeg makes up 25 frames a second for it
 
 
 def open_camera(number: int, duration_s: float = math.inf) -> LiveSource:
@@ -55,7 +52,7 @@ def open_url(url: str, rate: Fraction | None = None, duration_s: float = math.in
         raise VideoError(f"{name}: not a known address. Start it with rtsp://, http:// or https://")
     url = f"{scheme.lower()}://{rest}"
     container = _connect(url)
-    has_length = (container.size or 0) > 0 and container.format.name not in _IN_BURSTS | _UNSTAMPED
+    has_length = (container.size or 0) > 0 and container.format.name not in IN_BURSTS | UNSTAMPED
     if container.duration or has_length:
         return _Download(container, name, rate)
     return LiveSource(name, _link(container, name), lambda: _link(_connect(url), name), duration_s)
@@ -81,9 +78,14 @@ def _connect(url: str) -> av.container.InputContainer:
     """On another thread, since FFmpeg hears neither Ctrl-C nor, in a name look-up, its time-out."""
     answer: Future[av.container.InputContainer | str] = Future()
 
+    secure = url.partition(":")[0].endswith("s")
+    # The TLS library inside PyAV does not know where this system keeps its certificates.
+    trusted = ssl.get_default_verify_paths().cafile if secure else None
+    options = _OPTIONS | ({"ca_file": trusted} if trusted else {})
+
     def attempt() -> None:
         try:
-            answer.set_result(av.open(url, options=_OPTIONS, timeout=(OPEN_S, READ_S)))
+            answer.set_result(av.open(url, options=options, timeout=(OPEN_S, READ_S)))
         except (av.FFmpegError, OSError, ValueError) as error:
             answer.set_result(_cause(error))
 
@@ -92,9 +94,10 @@ def _connect(url: str) -> av.container.InputContainer:
     thread.join(OPEN_S)
     outcome = answer.result() if answer.done() else "no answer in time"
     if isinstance(outcome, str):
+        certificate = " For a certificate of the camera's own, set SSL_CERT_FILE." * secure
         raise VideoError(
             f"{public_name(url)}: cannot be opened ({outcome}). "
-            "Check the address, the password and the network."
+            f"Check the address, the password and the network.{certificate}"
         )
     return outcome
 
@@ -109,41 +112,17 @@ def _cause(error: Exception) -> str:
 def _link(container: av.container.InputContainer, name: str) -> Link:
     stream = picture_stream(container, name)
     stream.cctx.thread_type = "SLICE"  # threads that take a frame each hold frames back
-    return Link(nominal_rate(stream), _shots(container, stream, name))
 
+    def shots() -> Generator[Shot, None, None]:
+        try:
+            with container:
+                yield from shots_of(container, stream, name)
+            return
+        except (av.FFmpegError, OSError) as error:
+            cause = _cause(error)
+        raise VideoError(f"{name}: the link was lost ({cause}).")
 
-def _shots(
-    container: av.container.InputContainer, stream: av.VideoStream, name: str
-) -> Generator[Shot, None, None]:
-    display, kind, due_at = Display(stream, name), container.format.name, None
-    stamped = kind not in _UNSTAMPED and not (
-        container.format.flags & av.format.Flags.no_timestamps.value
-    )
-    try:
-        with container:
-            for packet in container.demux(stream):
-                try:
-                    frames = packet.decode()
-                except av.FFmpegError:
-                    continue  # the next key frame mends it
-                for frame in frames:
-                    stamp = stamp_of(frame) if stamped else None
-                    stamp_s = None if stamp is None else float(stamp)
-                    if kind in _IN_BURSTS and stamp_s is not None:
-                        due_at = _wait_for_turn(stamp_s, due_at)
-                    yield Shot(stamp_s, partial(display, frame))
-        return
-    except (av.FFmpegError, OSError) as error:
-        cause = _cause(error)
-    raise VideoError(f"{name}: the link was lost ({cause}).")
-
-
-def _wait_for_turn(stamp_s: float, zero_at: float | None) -> float:
-    """Spreads a segment's frames over its length, or all but its last would be dropped."""
-    if zero_at is None or abs(zero_at + stamp_s - time.monotonic()) > READ_S:
-        zero_at = time.monotonic() - stamp_s
-    time.sleep(max(0.0, zero_at + stamp_s - time.monotonic()))
-    return zero_at
+    return Link(nominal_rate(stream), shots())
 
 
 def _camera_link(number: int) -> Link:

@@ -22,6 +22,7 @@ LEAP_S = 30.0  # a timestamp this far ahead of the wall clock is a reset, not a 
 class Shot(NamedTuple):
     stamp_s: float | None  # on the sender's clock, if it has one
     picture: Callable[[], Image]  # so that a dropped frame is never converted
+    undecoded: int = 0  # frames that were dropped just before this one
 
 
 @dataclass(frozen=True)
@@ -124,6 +125,6 @@ class LiveSource:
             self.gaps.append((round(self._last_s, 3), round(time_s, 3)))
             log.warning(f"{self._name}: back after a gap of {time_s - self._last_s:.1f} s.")
         with self._changed:
-            self.dropped += self._newest is not None
+            self.dropped += shot.undecoded + (self._newest is not None)
             self._newest, self._last_s = (time_s, shot), time_s
             self._changed.notify()

@@ -8,7 +8,7 @@ import av
 from foreact.core.errors import VideoError
 from foreact.core.frame import Frame
 from foreact.core.progress import log
-from foreact.video.decoding import Display, nominal_rate, picture_stream, stamp_of
+from foreact.video.decoding import Display, exact, nominal_rate, picture_stream, stamp_of
 
 JITTER_S = Fraction(1, 4)  # a timestamp further back than this starts a joined file
 JOIN_S = 10  # and so does one this far ahead, in formats that are joined byte by byte
@@ -45,7 +45,7 @@ def timed_frames(
             if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
                 end = (stamp + (packet.duration or 0)) * packet.time_base
                 reached_s = max(reached_s, float(end))
-            if packet.stream.index != stream.index:
+            if packet.stream_index != stream.index:
                 continue
             try:
                 frames = stream.decode(packet)
@@ -82,7 +82,7 @@ def indexed_times(
         return None
     if not stream.time_base or ticks[:1] != [first.pts] or len(set(ticks)) < len(ticks):
         return None
-    tick = Fraction(stream.time_base)
+    tick = exact(stream.time_base)
     if _stated_end_s(container, stream) - (ticks[-1] + first.duration) * tick > _slack_s(stream):
         return None
     return [(count - ticks[0]) * tick.numerator / tick.denominator for count in ticks]
