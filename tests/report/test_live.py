@@ -1,9 +1,13 @@
 import itertools
 import json
+import re
 import socket
+import subprocess
+import sys
 import time
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
@@ -15,6 +19,7 @@ from foreact.report import live_feed
 from foreact.report.live import LiveServer
 from tests.support.browser import MARKUP
 from tests.support.made_runs import guesses, walker
+from tests.support.videos import street, write_video
 
 NOISE = np.random.default_rng(0).integers(0, 255, (720, 960, 3), np.uint8)
 ZONE = "<img src onerror>"
@@ -25,15 +30,15 @@ def result(frame):
 
 
 @contextmanager
-def get(server, path, **headers):
-    with closing(HTTPConnection("127.0.0.1", server.port, timeout=20)) as connection:
+def get(port, path, **headers):
+    with closing(HTTPConnection("127.0.0.1", port, timeout=20)) as connection:
         connection.request("GET", path, headers=headers)
         with connection.getresponse() as response:
             yield response
 
 
 def status(server, path, **headers):
-    with get(server, path, **headers) as response:
+    with get(server.port, path, **headers) as response:
         return response.status
 
 
@@ -71,14 +76,28 @@ def test_the_page_follows_the_stream_and_picks_up_the_next_one(visit):
             expect(page.locator("#screen")).to_be_hidden()
 
 
+def test_the_command_serves_the_lines_that_it_writes(tmp_path):
+    clip = write_video(tmp_path / "clip.mp4", street(6), rate=2)
+    arguments = ["run", clip, "--serve", "--port", "0", "--no-video", "--out", tmp_path / "run"]
+    command = [sys.executable, "-m", "foreact", *arguments]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        url = next(found for line in process.stderr for found in re.findall(r"http://\S+", line))
+        with get(urlsplit(url).port, "/events", **{"Last-Event-ID": "0"}) as response:
+            *served, end = data_lines(response)
+        problems = process.stderr.read()
+
+    assert (process.returncode, end) == (0, "{}"), problems
+    assert served == (tmp_path / "run/predictions.jsonl").read_text().splitlines()
+
+
 def test_a_program_gets_every_result_and_can_resume():
     results = [result(frame) for frame in range(100)]
     with LiveServer(port=0) as server:
-        with get(server, "/events") as response:
+        with get(server.port, "/events") as response:
             for each in results:
                 server.publish(each)
             received = list(itertools.islice(data_lines(response), 100))
-        with get(server, "/events", **{"Last-Event-ID": "90"}) as response:
+        with get(server.port, "/events", **{"Last-Event-ID": "90"}) as response:
             resumed = list(itertools.islice(data_lines(response), 10))
 
     assert received == [each.to_json() for each in results]
@@ -90,7 +109,7 @@ def test_a_viewer_that_never_reads_holds_up_neither_the_others_nor_the_end(capfd
         stuck.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
         stuck.connect(("127.0.0.1", server.port))
         stuck.sendall(b"GET /view HTTP/1.1\r\nHost: localhost\r\n\r\n")
-        with get(server, "/view") as response:
+        with get(server.port, "/view") as response:
             lines = data_lines(response)
             for frame in range(20):  # 10 MB, more than the sockets' buffers hold
                 server.publish(result(frame), NOISE)
@@ -102,7 +121,7 @@ def test_a_viewer_that_never_reads_holds_up_neither_the_others_nor_the_end(capfd
 
 def test_health_tells_starting_from_running_from_stalled(monkeypatch):
     def health():
-        with get(server, "/health") as response:
+        with get(server.port, "/health") as response:
             return response.status, json.load(response)
 
     with LiveServer(port=0) as server:

@@ -116,8 +116,8 @@ def _marked(image: Image, mistake: Mistake) -> Image:
     ):
         if box:
             x1, y1, x2, y2 = (round(corner * scale) for corner in box)
-            draw_box(picture, (x1, y1, x2, y2), colour, 2)
-            label = chip(name, 15, INK, colour)
+            draw_box(picture, (x1, y1, x2, y2), colour, 3)
+            label = chip(name, 21, INK, colour)
             top = y1 - len(label) if name == "true" else min(y2, height - len(label))
             paste(picture, label, x1, top)
     return picture

@@ -51,4 +51,4 @@ def draw_path(canvas: Image, actor: Actor, colour: Colour, width: int) -> None:
 
 def _fixed(canvas: Image, points: Floats) -> cv2.typing.MatLike:
     reach = 4 * max(canvas.shape)
-    return (np.minimum(np.maximum(points, -reach), reach) * 2**_SHIFT).astype(np.int32)
+    return np.array(points.clip(-reach, reach) * 2**_SHIFT, np.int32)

@@ -1,6 +1,6 @@
 // The page of a finished run: everything on it follows the playhead.
 
-import { byId, clock, colourOf, dataOf, el, eventRow } from "foreact/dom.js";
+import { byId, clock, colourOf, dataOf, el, eventRow, indexAt } from "foreact/dom.js";
 import { Panel } from "foreact/panel.js";
 import { Player } from "foreact/player.js";
 import { Results } from "foreact/results.js";
@@ -70,6 +70,7 @@ async function draw(result) {
   const truth = actor ? await results.boxesOf(id, result.time, end) : [];
   shown = { result, chosen: id, showsVideo: player.showsVideo };
   timeline.show(result, id);
+  markEvent(result.time);
   panel.show(result, {
     chosen: id,
     hasPeople: run.people.length || !Object.keys(run.scene).length,
@@ -81,6 +82,18 @@ async function draw(result) {
   stage.clear();
   if (!player.showsVideo) stage.drawResult(result, run.zones);
   if (actor) stage.drawForecast(actor, truth);
+}
+
+/** Mark the latest event, and keep it in view unless the pointer is on the list. */
+function markEvent(time) {
+  if (!run.events.length) return;
+  const [list, index] = [byId("events"), indexAt(run.events, time, (event) => event.time)];
+  const [row, marked] = [list.children[index], list.querySelector("[aria-current]")];
+  const happened = run.events[index].time <= time;
+  if (happened && row === marked) return;
+  marked?.removeAttribute("aria-current");
+  if (happened) row.ariaCurrent = "time";
+  if (!list.matches(":hover")) list.scrollTop = row.offsetTop - list.clientHeight / 2;
 }
 
 /** The legend, and how far each forecast box was from where the person was then tracked. */

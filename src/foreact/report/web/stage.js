@@ -8,6 +8,25 @@ const areaOf = ([x1, y1, x2, y2]) => (x2 - x1) * (y2 - y1);
 const outline = ([x1, y1, x2, y2]) => `M${x1},${y1}H${x2}V${y2}H${x1}Z`;
 const path = (d, kind, colour = "") => svg("path", { d, class: kind, color: colour || "inherit" });
 
+/** Raise each label that would hide an earlier one, by two lines at most. */
+function spreadOut(tags) {
+  const taken = [];
+  const lifts = tags.map((tag) => {
+    const area = tag.getBoundingClientRect();
+    const line = tag.lastChild.offsetHeight + 1;
+    const clashes = (lift) => (other) =>
+      area.left < other.right &&
+      other.left < area.right &&
+      area.top - lift < other.bottom &&
+      other.top < area.bottom - lift;
+    const free = (lift) => lift <= tag.offsetTop && !taken.some(clashes(lift));
+    const lift = [0, line, 2 * line].find(free) ?? 0;
+    taken.push(new DOMRect(area.x, area.y - lift, area.width, area.height));
+    return lift;
+  });
+  for (const [index, tag] of tags.entries()) tag.style.translate = `0 ${-lifts[index]}px`;
+}
+
 export class Stage {
   constructor(size) {
     this.resize(size);
@@ -62,6 +81,7 @@ export class Stage {
         el("span", { style: `background: ${colour}` }, name),
       );
     }
+    spreadOut([...byId("tags").children]);
   }
 
   /** Dim all but one person, and show their forecast. `truth` is their later boxes. */

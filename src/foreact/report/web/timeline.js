@@ -87,6 +87,7 @@ export class Timeline {
   #layOut(zoom) {
     const view = byId("timeline");
     const room = view.clientWidth - this.track.offsetLeft;
+    if (room <= 0) return;
     const most = Math.max(1, Math.min(MAX_WIDTH, 300 * this.run.duration) / room);
     this.#zoom = Math.min(Math.max(zoom, 1), most);
     this.#width = Math.floor(room * this.#zoom);
