@@ -1,6 +1,5 @@
 """The feature store: `features.json`, and one array of rows for each video under `features/`."""
 
-import json
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,11 +9,12 @@ from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field
 
 from foreact.core.arrays import Bools, Floats, Ints
 from foreact.core.errors import DataError
-from foreact.core.settings import Settings, first_problem
+from foreact.core.settings import Settings
+from foreact.core.stored import read_stored
 
 FORMAT = 1
 INFO = "features.json"
@@ -41,6 +41,14 @@ class FeatureInfo(Settings):
         """The newest row that exists by `time_s`; negative when there is none yet."""
         rows = (np.asarray(time_s) - self.offset + TIME_TOLERANCE_S) * self.rate
         return np.floor(rows).astype(np.int64)
+
+    def first_row(self, time_s: ArrayLike) -> Ints:
+        """The first row at or after `time_s`."""
+        rows = (np.asarray(time_s) - self.offset - TIME_TOLERANCE_S) * self.rate
+        return np.ceil(rows).astype(np.int64).clip(min=0)
+
+    def same_encoder(self, name: str) -> bool:
+        return self.encoder.removeprefix("timm/") == name.removeprefix("timm/")
 
     def time_of(self, row: ArrayLike) -> Floats:
         return self.offset + np.asarray(row, float) / self.rate
@@ -102,21 +110,9 @@ class FeatureStore:
 
 def read_info(path: Path) -> FeatureInfo:
     example = 'Write, for example, {"rate": 2, "offset": 0, "encoder": "mine"}.'
-    try:
-        content = json.loads(path.read_bytes())
-        version = content.get("format") if isinstance(content, dict) else None
-        if isinstance(version, int) and version > FORMAT:
-            raise DataError(
-                f"{path}: saved in format {version}, and this foreact reads up to {FORMAT}. "
-                "Upgrade foreact."
-            )
-        return FeatureInfo.model_validate(content)
-    except FileNotFoundError:
-        raise DataError(f"{path}: no such file, so the rows have no times. {example}") from None
-    except ValidationError as error:
-        raise DataError(f"{path}: {first_problem(error)}. {example}") from None
-    except ValueError as error:
-        raise DataError(f"{path}: not readable JSON ({error}). {example}") from None
+    if not path.is_file():
+        raise DataError(f"{path}: no such file, so the rows have no times. {example}")
+    return read_stored(path, FeatureInfo, FORMAT, DataError, example)
 
 
 def info_beside(path: Path) -> Path | None:

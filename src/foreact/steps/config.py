@@ -1,13 +1,51 @@
-"""Settings that every steps model shares."""
+"""What every steps model has in `model.json`: its shared settings, and what training found."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import NonNegativeFloat
+from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
 from foreact.core.settings import Settings
+from foreact.data.features import FeatureInfo
 
 
 class GoalLoss(Settings):
     head: bool = True  # train the goal heads
     consistency: Literal["ce", "kl", "none"] = "ce"
     weight: NonNegativeFloat | None = None  # λ of each level; None shares the paper's 5 among them
+
+    @model_validator(mode="after")
+    def _kl_has_a_target(self) -> Self:
+        if self.consistency == "kl" and not self.head:
+            raise ValueError("the kl form follows the goal head, so it needs head=true")
+        return self
+
+    @property
+    def uses_goals(self) -> bool:
+        return self.head or self.consistency != "none"
+
+
+class StepsConfig(Settings):
+    gap_s: NonNegativeFloat = 1.0  # a step is named from the rows that end this long before it
+    encoder: str | None = None  # a timm name, for a data set that has no features yet
+    val_share: float = Field(0.15, ge=0, lt=1)  # held out when the split has no val part
+    goals: GoalLoss = GoalLoss()
+
+    @property
+    def least_seen_s(self) -> float:
+        """A segment with less video before its cut-off is too early to be a sample."""
+        return 0.0
+
+
+class Names(Settings):
+    """The classes of the training labels, in the order of the model's outputs."""
+
+    actions: tuple[str, ...]
+    parts: dict[str, tuple[str, ...]]  # "verb" and "noun", where labelled
+    goals: dict[str, tuple[str, ...]]  # by column: "goal", "goal2" and so on
+    part_of_action: dict[str, tuple[int, ...]]  # each action's commonest verb and noun, or -1
+
+
+class StepsFacts(Settings):
+    features: FeatureInfo
+    width: PositiveInt  # of a row
+    names: Names

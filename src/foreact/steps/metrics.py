@@ -35,7 +35,7 @@ def mean_recall(scores: Floats, labels: Ints, k: int = 5) -> float:
     return float(np.mean(list(class_recalls(scores, labels, k).values())))
 
 
-def fuse_views(logits: Floats, segments: Ints) -> Floats:
+def fuse_views(logits: Floats | Bools, segments: Ints) -> Floats:
     """(S, C) mean of the (N, C) logits of each segment's views. `segments` counts from 0 to S."""
     sums = np.zeros((segments.max() + 1, logits.shape[1]))
     np.add.at(sums, segments, logits)

@@ -1,0 +1,42 @@
+"""A first try that needs no data: draw a synthetic procedure, train on it, watch a new video."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from foreact.core.errors import SettingError, require_extra
+from foreact.core.progress import QUIET, Progress
+from foreact.data.csv_text import write_csv
+from foreact.jobs.evaluation import evaluate
+from foreact.jobs.run import run
+from foreact.jobs.train import train
+from foreact.steps.drawn import DRINKS, draw_video, plan
+
+PARTS = ("train",) * 5 + ("val", "test", "test")  # one video of each drink for each
+
+
+def demo(out: Path, *, progress: Progress = QUIET) -> dict[str, Any]:
+    """Fill `out` with `data`, `model`, `new.mp4` and its `run`. Returns the test videos' scores."""
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise SettingError(f"{out}: already exists. Choose another --out, or remove it.")
+    require_extra("train", "The demo", "torch", "timm", "accelerate", "onnx", "safetensors")
+    rng = np.random.default_rng(0)
+    draw_dataset(out / "data", rng, progress)
+    draw_video(out / "new.mp4", plan("coffee", rng), rng)
+    model = train(out / "data", preset="steps-compact", out=out / "model", progress=progress)
+    scores = evaluate(out / "data", model, progress=progress)
+    run(out / "new.mp4", model=model, out=out / "run", progress=progress)
+    return scores
+
+
+def draw_dataset(root: Path, rng: np.random.Generator, progress: Progress = QUIET) -> None:
+    videos = [(f"{d}{take}", d, part) for d in DRINKS for take, part in enumerate(PARTS, 1)]
+    (root / "videos").mkdir(parents=True)
+    segments = []
+    for video, drink, _ in progress.over(videos, "Drawing synthetic videos", len(videos)):
+        steps = plan(drink, rng)
+        draw_video(root / "videos" / f"{video}.mp4", steps, rng)
+        segments += [(video, s.start, s.end, s.action, f"make {drink}", s.stage) for s in steps]
+    write_csv(root / "segments.csv", ["video", "start", "end", "action", "goal", "goal2"], segments)
+    write_csv(root / "splits.csv", ["video", "drawn"], [(video, part) for video, _, part in videos])

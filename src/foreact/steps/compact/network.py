@@ -1,0 +1,78 @@
+"""The compact head. Its weights are shared by all classes, so a few videos can train it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from foreact.core.arrays import Floats
+from foreact.steps.compact.knowledge import Layout
+from foreact.steps.compact.samples import Samples
+
+TINY = 1e-9
+
+
+class Scorer(nn.Module):
+    """(B, classes, F) clues to (B, classes, outputs) logits: a line, and maybe a hidden layer."""
+
+    def __init__(self, examples: Floats, outputs: int = 1, hidden: int = 0) -> None:
+        super().__init__()
+        width = examples.shape[-1]
+        flat = torch.from_numpy(examples[:: 1 + len(examples) // 500].reshape(-1, width))
+        self.mean = nn.Buffer(flat.mean(0))
+        self.scale = nn.Buffer(1 / (flat.std(0, correction=0) + 0.05))
+        self.paths = nn.ModuleList([_silent(width, outputs)])
+        if hidden:
+            self.paths.append(
+                nn.Sequential(nn.Linear(width, hidden), nn.ReLU(), _silent(hidden, outputs))
+            )
+
+    def forward(self, clues: Tensor) -> Tensor:
+        clues = (clues - self.mean) * self.scale
+        return torch.stack([path(clues) for path in self.paths]).sum(0)
+
+
+def _silent(inputs: int, outputs: int) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    nn.init.zeros_(layer.weight)
+    return layer
+
+
+class CompactNetwork(nn.Module):
+    def __init__(
+        self, layout: Layout, priors: Sequence[Floats], examples: Samples, hidden: int
+    ) -> None:
+        """`priors` is each level's (A, G) goals of an action. `examples` scale the clues."""
+        super().__init__()
+        self._level, self._goal_counts = layout.level, [prior.shape[1] for prior in priors]
+        self.procedure_of = nn.Buffer(torch.from_numpy(np.nonzero(layout.used)[0].copy()))
+        actions = layout.actions[layout.used, None] == np.arange(layout.action_count)
+        self.action_of = nn.Buffer(torch.from_numpy(actions).float())
+        self.steps = Scorer(examples.steps, 3, hidden)  # is next; is now; nothing is now
+        # A video is only one example of its goal, which is too few for a hidden layer.
+        self.procedures = Scorer(examples.procedures)
+        self.goal_weight = nn.Parameter(torch.ones(3))
+        if priors:
+            self.priors = nn.Buffer(torch.from_numpy(np.concatenate(priors, axis=1)))
+            self.goals = Scorer(examples.goal_clues)
+            self.implied_weight = nn.Parameter(torch.ones(len(priors)))
+
+    def forward(
+        self, steps: Tensor, procedures: Tensor, goals: Tensor | None = None
+    ) -> tuple[Tensor, ...]:
+        """Logits of the next action, of the current one or none, and of each level's goal."""
+        direct = [] if goals is None else self.goals(goals)[..., 0].split(self._goal_counts, 1)
+        procedure = self.procedures(procedures)[..., 0] + (direct[self._level] if direct else 0)
+        belief = procedure.log_softmax(1)[:, self.procedure_of, None]
+        logits = self.steps(steps) + self.goal_weight * belief
+        coming = logits[..., 0].softmax(1)
+        now, idle = logits[..., 1:].transpose(1, 2).flatten(1).softmax(1).chunk(2, 1)
+        now = torch.cat([now @ self.action_of, idle.sum(1, keepdim=True)], 1)
+        actions = coming @ self.action_of
+        outputs = [(actions + TINY).log(), (now + TINY).log()]
+        implied = (actions @ self.priors).split(self._goal_counts, 1) if direct else []
+        for level, chances in enumerate(implied):
+            other = direct[level] + self.implied_weight[level] * (chances + 1e-3).log()
+            outputs.append(procedure if level == self._level else other)
+        return tuple(outputs)

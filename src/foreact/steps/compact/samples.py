@@ -1,0 +1,94 @@
+"""What the head learns from: the memory's clues on chosen rows, with their labels."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from foreact.core.arrays import Bools, Floats, Ints
+from foreact.steps.compact.knowledge import Knowledge
+from foreact.steps.compact.memory import Memory
+from foreact.steps.compact.prototypes import held_rows
+from foreact.steps.metrics import NO_LABEL
+from foreact.steps.timeline import Timeline
+
+SCORES_AT_ONCE = 50_000_000  # videos run side by side, up to this many scores with their padding
+
+
+class Samples(NamedTuple):
+    steps: Floats  # the three kinds of `Clues`
+    procedures: Floats
+    goal_clues: Floats
+    next: Ints  # (M,) or -1
+    now: Ints  # (M,) the class after the last action means that no step is under way
+    goals: Ints  # (M, levels)
+    is_onset: Bools  # (M,) one of the paper's samples, not just any row
+    names: np.ndarray  # (M,) of the video
+
+
+def joined(parts: Sequence[Samples]) -> Samples:
+    return Samples(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def take_samples(
+    lines: Sequence[Timeline],
+    knowledge: Knowledge,
+    onset_share: float,
+    row_share: float,
+    rng: np.random.Generator,
+) -> list[Samples]:
+    """Run the memory over `lines`, and stop at those shares of the cut-offs and of all rows."""
+    waiting, parts = sorted(lines, key=lambda line: -line.length), []
+    while waiting:
+        count = max(
+            1, SCORES_AT_ONCE // (waiting[0].length * knowledge.prototypes.weights.shape[1])
+        )
+        group, waiting = waiting[:count], waiting[count:]
+        chosen = [_choose(line, knowledge, onset_share, row_share, rng) for line in group]
+        videos = np.repeat(np.arange(len(group)), [len(labels[0]) for labels in chosen])
+        stops, *labels = map(np.concatenate, zip(*chosen, strict=True))
+        if len(stops):
+            order = np.argsort(stops, kind="stable")
+            clues = _clues(group, knowledge, videos[order], stops[order])
+            names = np.array([line.name for line in group])[videos]
+            parts.append(Samples(*clues, *(column[order] for column in (*labels, names))))
+    return parts
+
+
+def _choose(
+    line: Timeline,
+    knowledge: Knowledge,
+    onset_share: float,
+    row_share: float,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, ...]:
+    """The rows to stop at, and the labels there."""
+    onsets = np.flatnonzero((line.cutoffs >= 0) & (rng.random(len(line.cutoffs)) < onset_share))
+    others = np.flatnonzero(rng.random(line.length) < row_share)
+    rows = np.concatenate([line.cutoffs[onsets], others])
+    coming, current = np.concatenate([onsets, line.step_next()[others]]), line.step_now()[rows]
+    goals = np.vstack([line.goals, np.full(line.goals.shape[1], NO_LABEL)])
+    return (
+        rows,
+        np.append(line.actions, NO_LABEL)[coming],
+        np.append(line.actions, knowledge.layout.action_count)[current],
+        goals[np.where(coming == NO_LABEL, current, coming)],
+        np.arange(len(rows)) < len(onsets),
+    )
+
+
+def _clues(
+    lines: Sequence[Timeline], knowledge: Knowledge, videos: Ints, stops: Ints
+) -> list[Floats]:
+    """The clues of each of `videos` on its row in `stops`, which rise."""
+    prototypes = knowledge.prototypes
+    rows = np.zeros((stops[-1] + 1, len(lines), 2, prototypes.weights.shape[1] // 2), np.float32)
+    for place, line in enumerate(lines):
+        rows[: line.length, place] = prototypes.scores(held_rows(line)[: len(rows)])
+    bounds = np.searchsorted(stops, np.arange(len(rows) + 1))
+    memory, found = Memory(knowledge, len(lines)), []
+    for row, first, stop in zip(rows, bounds, bounds[1:], strict=False):
+        memory.add(row)
+        if stop > first:
+            found.append(memory.clues(videos[first:stop]))
+    return [np.concatenate(kind) for kind in zip(*found, strict=True)]

@@ -1,0 +1,113 @@
+"""Trains and exports the compact anticipator."""
+
+import math
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from foreact.core.arrays import Floats
+from foreact.core.model_folder import PartRecord
+from foreact.learning.export import export_graph
+from foreact.learning.loop import fit
+from foreact.learning.task import Run
+from foreact.steps.compact.config import CompactConfig
+from foreact.steps.compact.knowledge import Knowledge, Layout
+from foreact.steps.compact.memory import Memory
+from foreact.steps.compact.network import CompactNetwork
+from foreact.steps.compact.order import count_order, lay_out
+from foreact.steps.compact.prototypes import fit_prototypes, mean_row, sum_up
+from foreact.steps.compact.samples import Samples, joined, take_samples
+from foreact.steps.compact.task import CompactTask, inputs_of
+from foreact.steps.timeline import Corpus, Timeline, goal_priors, onsets
+
+SAMPLE_BYTES = 400e6  # the head has few weights, so a large data set need not give all its samples
+OTHER_ROWS = 3000  # samples beside the paper's
+
+
+@dataclass(frozen=True, eq=False)
+class Groundwork:
+    """All that comes before the head."""
+
+    knowledge: Knowledge
+    priors: list[Floats]
+    train: Samples
+    val: Samples | None
+
+
+def train_compact(corpus: Corpus, config: CompactConfig, run: Run, folder: Path) -> PartRecord:
+    work = prepare(corpus, config, run)
+    task = head_task(work, config, run.seed)
+    history = fit(task, run)
+    work.knowledge.save(folder / "knowledge.npz")
+    examples = [inputs_of(work.train, np.array([place])) for place in (0, -1)]
+    inputs = dict.fromkeys(["steps", "procedures", "goals"][: len(examples[0])], ())
+    export_graph(task.network, folder / "anticipator.onnx", inputs, examples)
+    return history.record("compact-anticipator", config, "recall@5")
+
+
+def head_task(work: Groundwork, config: CompactConfig, seed: int) -> CompactTask:
+    torch.manual_seed(seed)
+    network = CompactNetwork(work.knowledge.layout, work.priors, work.train, config.hidden)
+    return CompactTask(network, config, work.priors, work.train, work.val)
+
+
+def prepare(corpus: Corpus, config: CompactConfig, run: Run) -> Groundwork:
+    """Count the knowledge, and sample each fold under the knowledge of the other folds.
+
+    Prototypes recognise their own videos almost perfectly. A head that saw those scores would
+    trust them too much on new ones.
+    """
+    rng, names = np.random.default_rng(run.seed), corpus.facts.names
+    stride = math.ceil(corpus.facts.features.rate / config.max_rate)
+    train, val = ([line.thinned(stride) for line in part] for part in (corpus.train, corpus.val))
+    layout, mean = lay_out(train, names, stride), mean_row(train)
+    folds = _folds(train, layout, config.folds, rng)
+    goal_counts = [len(classes) for classes in names.goals.values()]
+    sums = [
+        sum_up(fold, mean, layout, goal_counts)
+        for fold in run.progress.over(folds, "Learning the steps", len(folds))
+    ]
+
+    def knowledge_without(left_out: int | None) -> Knowledge:
+        kept = [place for place in range(len(folds)) if place != left_out] or [0]
+        total = reduce(operator.add, (sums[place] for place in kept))
+        order = count_order([line for place in kept for line in folds[place]], layout)
+        return Knowledge(layout, fit_prototypes(total, mean, config.shrinkage), order)
+
+    knowledge = knowledge_without(None)
+    most = SAMPLE_BYTES / sum(clue.nbytes for clue in Memory(knowledge).clues()) / 3
+    shares = most / len(onsets(train)), min(most, OTHER_ROWS) / sum(line.length for line in train)
+    parts = []
+    for place in run.progress.over(range(len(folds)), "Following each fold", len(folds)):
+        parts += take_samples(folds[place], knowledge_without(place), *shares, rng)
+    checks = take_samples(val, knowledge, most / max(len(onsets(val)), 1), 0, rng)
+    return Groundwork(
+        knowledge, goal_priors(corpus), joined(parts), joined(checks) if checks else None
+    )
+
+
+def _folds(
+    lines: Sequence[Timeline], layout: Layout, count: int, rng: np.random.Generator
+) -> list[list[Timeline]]:
+    """Each procedure's videos are dealt out in turn. Too few videos are cut between steps first."""
+    lines = [line for line in lines if len(line.actions)]
+    if len(lines) < count:
+        lines = [piece for line in lines for piece in _pieces(line, count)]
+    shuffled = [lines[place] for place in rng.permutation(len(lines))]
+    shuffled.sort(key=lambda line: line.goals[0, layout.level] if layout.level >= 0 else 0)
+    return [shuffled[place::count] for place in range(min(count, len(lines)))]
+
+
+def _pieces(line: Timeline, count: int) -> list[Timeline]:
+    """Each later piece begins while the step before its first is still under way."""
+    groups = np.array_split(np.arange(len(line.starts)), min(count, len(line.starts)))
+    later = [min(line.starts[steps[0] - 1] + 1, line.starts[steps[0]]) for steps in groups[1:]]
+    bounds = np.unique([0, *later, line.length]).tolist()
+    pieces = [line.cut(first, stop) for first, stop in pairwise(bounds)]
+    return [piece for piece in pieces if len(piece.actions)]

@@ -1,0 +1,1 @@
+"""`tempagg`: the network of Sener et al., with the goal heads of Zatsarynna and Gall."""
