@@ -10,11 +10,10 @@ from foreact.tubes.table import TubeTable, origins, ranges
 VELOCITY_FRAMES = 5
 
 
-def moved_on(boxes: Floats, velocity: Floats, frames: Ints, size: Floats) -> Floats:
-    """(N, 4) boxes after `frames` (N,) at `velocity`, inside `size` and at least a pixel large."""
-    moved = boxes + velocity * frames[:, None]
-    corner = np.clip(moved[:, :2], 0, size - 1)
-    return np.hstack([corner, np.clip(moved[:, 2:], corner + 1, size)])
+def inside(boxes: Floats, size: Floats) -> Floats:
+    """The boxes within a picture of `size`, and at least a pixel wide and high."""
+    corner = np.minimum(np.maximum(boxes[..., :2], 0), size - 1)
+    return np.concatenate([corner, np.minimum(np.maximum(boxes[..., 2:], corner + 1), size)], -1)
 
 
 def continued(seen: TubeTable, cuts: Ints, stops: Ints, sizes: Floats | None) -> TubeTable:
@@ -31,7 +30,7 @@ def continued(seen: TubeTable, cuts: Ints, stops: Ints, sizes: Floats | None) ->
         velocity = (seen.box_on(last) - seen.box_on(last - back)) / np.maximum(back, 1)[:, None]
         later = np.flatnonzero(frames > last[rows])
         rows = rows[later]
-        ahead = frames[later] - last[rows]
-        boxes[later] = moved_on(boxes[later], velocity[rows], ahead, sizes[seen.videos[rows]])
+        moved = boxes[later] + velocity[rows] * (frames[later] - last[rows])[:, None]
+        boxes[later] = inside(moved, sizes[seen.videos[rows]])
     places = origins(seen.starts, ends)
     return replace(seen, stops=ends, origins=places, boxes=boxes, box_scores=np.zeros(len(boxes)))

@@ -28,4 +28,6 @@ def active_runs(gains: Floats, switch_cost: float) -> list[tuple[int, int, int]]
 
 def filled(frames: Ints, known: Sequence[int] | Ints, values: Sequence[Floats] | Floats) -> Floats:
     """(T, K) `values` on `frames`: gaps are filled linearly, and the ends are held outwards."""
-    return np.column_stack([np.interp(frames, known, column) for column in np.asarray(values).T])
+    rows, places = np.asarray(values), np.interp(frames, known, np.arange(len(known)))
+    before = rows[places.astype(int)]
+    return np.asarray(before + (places % 1)[:, None] * (rows[np.ceil(places).astype(int)] - before))

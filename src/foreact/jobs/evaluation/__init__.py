@@ -142,8 +142,9 @@ def _kind(request: Request) -> str:
     roles = {role for model in request.models for role in model.manifest.parts}
     if roles & {"anticipator", "intent"}:
         return "steps"
-    watches = request.detector or request.actions
-    return "motion" if roles == {"forecaster"} and not watches else "tubes"
+    if roles == {"forecaster"} and not (request.detector or request.actions):
+        return "motion"
+    return "tubes" if request.dataset.has_boxes or not request.dataset.has_segments else "clips"
 
 
 def _leaks(request: Request) -> Iterator[str]:

@@ -10,6 +10,7 @@ from foreact.core.errors import DataError
 from foreact.core.evaluation import Confusion, Evaluation
 from foreact.core.tube import PERSON
 from foreact.data.dataset import Dataset
+from foreact.data.footage import check_length
 from foreact.data.tables import read_table
 from foreact.jobs.evaluation import Request
 from foreact.tubes.mistakes import worst_mistakes
@@ -37,7 +38,7 @@ def score(request: Request) -> Evaluation:
 
         watch = Watch(request, truth)
         predictions = watch.predictions()
-        notes = list(_model_notes(truth, watch.model_classes, set(watch.classes.values())))
+        notes = watch.notes if truth.actions else []
         if request.out:
             write_predictions(request.out / "predictions.csv", predictions, truth)
 
@@ -67,12 +68,7 @@ def _extent(dataset: Dataset, video: str) -> Extent:
     if not (frames and size) and dataset.has_video(video):
         times_s, size = survey(dataset.video_path(video))
         frames = frames or len(times_s)
-    labelled = dataset.boxes(video).frames
-    if frames and len(labelled) and labelled[-1] >= frames:
-        raise DataError(
-            f"{dataset.root / 'boxes.csv'}: {video} has a box on frame {labelled[-1]}, "
-            f"but its last frame is {frames - 1}. Count frames from 0."
-        )
+    check_length(dataset, video, frames or ENDLESS)
     return Extent(frames or ENDLESS, size or Extent().size)
 
 
@@ -106,17 +102,6 @@ def _file_notes(truth: Truth, predictions: Predictions) -> Iterator[str]:
             "The predictions have no shares in a column observed, so the curves cut the finished "
             "tubes. Those may have seen the whole video, and then p_map and c_map are no forecast."
         )
-
-
-def _model_notes(truth: Truth, named: list[str], matched: set[str]) -> Iterator[str]:
-    if not truth.actions:
-        return
-    if not named:
-        yield "The model finds people but names no actions."
-    elif unknown := [name for name in truth.classes if name not in matched]:
-        yield f"The model does not know these classes, which score 0: {', '.join(unknown)}."
-    if matched and len(named) > len(matched):
-        yield f"Only {len(matched)} of the model's {len(named)} classes are labelled and scored."
 
 
 def _notes(

@@ -1,0 +1,108 @@
+"""Tests the TPnet paper's claims on J-HMDB split 1, with a small trunk and one small budget.
+
+    OMP_NUM_THREADS=1 python -m recipes.tpnet_ablation JHMDB OUT
+
+Each run's model and scores stay in OUT, and finished runs are not repeated.
+"""
+
+import json
+import shutil
+import sys
+import time
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+import foreact
+from foreact.core.model_folder import MANIFEST, DataRecord, Manifest
+from foreact.core.progress import QUIET
+from foreact.learning.task import Run
+from foreact.tubes.tpnet.config import TpnetConfig
+from foreact.tubes.tpnet.samples import Clip, load_clips
+from foreact.tubes.tpnet.training import train_tpnet
+
+SPLIT = "split1"
+SMALL = TpnetConfig().changed(
+    {
+        "trunk": "mobilenetv4_conv_small.e2400_r224_in1k",
+        "side": 128,
+        "width": 128,
+        "optimizer": "adamw",
+        "warmup_steps": 20,
+        "clip_norm": 10,
+        "batch": 16,
+        "min_score": 0.01,
+        "per_class": 2,
+    }
+)
+# One single-frame SSD for each modality, from which every run starts.
+STAGE = {
+    "variant": "ssd",
+    "streams": "late",
+    "frozen_stride": 4,
+    "steps": 2000,
+    "learning_rate": 1e-3,
+}
+BUDGET = {
+    "streams": "rgb",
+    "frozen_stride": 16,
+    "warm_heads": True,
+    "steps": 250,
+    "learning_rate": 3e-4,
+}
+RUNS: dict[str, dict[str, object]] = {
+    "451": {},
+    "single frame": {"variant": "ssd"},
+    "AMTnet": {"variant": "amtnet"},
+    "051": {"variant": "051"},
+    "053": {"variant": "053"},
+    "453": {"variant": "453"},
+    "453, dropping": {"variant": "453", "incomplete": "drop"},
+    "451, gap 2": {"gap": 2},
+    "451, gap 4": {"gap": 4},
+    "451, sum": {"streams": "sum"},
+    "451, concat": {"streams": "concat"},
+    "451, late": {"streams": "late"},
+    "451, flow": {"streams": "flow"},
+    "451, seed 1": {"seed": 1},
+    "451, seed 2": {"seed": 2},
+}
+
+
+@cache
+def clips_of(dataset: foreact.Dataset) -> list[Clip]:
+    return load_clips(dataset, dataset.split(SPLIT, val_share=0), "train", SMALL, QUIET)
+
+
+def trained(
+    dataset: foreact.Dataset,
+    folder: Path,
+    changes: Mapping[str, object],
+    start: foreact.Model | None = None,
+) -> foreact.Model:
+    """As `foreact train --preset tpnet`, but all runs share one decoding of the videos."""
+    if not (folder / MANIFEST).is_file():
+        settings = dict(changes)
+        run = Run(folder / "work", int(str(settings.pop("seed", 0))))
+        run.workdir.mkdir(parents=True, exist_ok=True)
+        clips, first = clips_of(dataset), start.part("detector") if start else None
+        part = train_tpnet(clips, [], dataset.actions, SMALL.changed(settings), run, folder, first)
+        shutil.rmtree(run.workdir)
+        data = [DataRecord(name=dataset.name, split=SPLIT, train_videos=len(clips), val_videos=0)]
+        Manifest(preset="tpnet", seed=run.seed, data=data, parts={"detector": part}).save(folder)
+    return foreact.load_model(folder)
+
+
+def main(root: str, out: str) -> None:
+    dataset = foreact.Dataset(root)
+    stage = trained(dataset, Path(out) / "stage", STAGE)
+    for name, changes in RUNS.items():
+        folder = Path(out) / name.replace(", ", "-").replace(" ", "-")
+        if not (path := folder / "scores.json").is_file():
+            print(f"{time.process_time():.0f} s of CPU: {name}", file=sys.stderr)
+            model = trained(dataset, folder, BUDGET | changes, stage)
+            path.write_text(json.dumps(foreact.evaluate(root, model, split=SPLIT)))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,31 @@
+"""TPnet as published."""
+
+from foreact.core.errors import DataError, SettingError
+from foreact.core.model_folder import PartRecord, Role
+from foreact.jobs.presets import Job
+from foreact.tubes.tpnet.config import TpnetConfig
+from foreact.tubes.tpnet.samples import load_clips
+from foreact.tubes.tpnet.training import KIND, train_tpnet
+
+CONFIG = TpnetConfig()
+
+
+def train(job: Job, config: TpnetConfig) -> dict[Role, PartRecord]:
+    if job.detector:
+        raise SettingError("tpnet is its own detector. Leave out --detector.")
+    start = job.start.part("detector") if job.start else None
+    if job.start and not (start and start.record.kind == KIND):
+        raise SettingError(f"{job.start.folder}: holds no TPnet. Name one, or leave out --from.")
+    for dataset in job.datasets:
+        if not dataset.actions:
+            raise DataError(
+                f"{dataset.root / 'boxes.csv'}: no box has an action, and tpnet finds people by "
+                "their actions. Use --preset tubes-compact."
+            )
+    data = job.splits(config.val_share)
+    training, val = (
+        [clip for pair in data for clip in load_clips(*pair, part, config, job.run.progress)]
+        for part in ("train", "val")
+    )
+    classes = sorted({name for dataset in job.datasets for name in dataset.actions})
+    return {"detector": train_tpnet(training, val, classes, config, job.run, job.folder, start)}
