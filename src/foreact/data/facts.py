@@ -2,16 +2,16 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from foreact.core.arrays import Ints
 from foreact.core.errors import DataError
-from foreact.core.settings import first_problem
+from foreact.core.stored import read_stored
 from foreact.data.csv_text import tidy_name
-from foreact.data.limits import MAX_FRAMES, MAX_ROWS, MAX_SIDE, check_limit, read_text
+from foreact.data.limits import MAX_FRAMES, MAX_ROWS, MAX_SIDE, check_limit
 
 FORMAT = 1
 FACTS = "dataset.json"
@@ -65,32 +65,12 @@ class Facts(BaseModel):
 def read_facts(path: Path) -> Facts:
     if not path.is_file():
         return Facts()
-    content = read_json(path)
-    version = content.get("format") if isinstance(content, dict) else None
-    if isinstance(version, int) and version > FORMAT:
-        raise DataError(
-            f"{path}: saved in format {version}, and this foreact reads up to {FORMAT}. "
-            "Upgrade foreact."
-        )
-    try:
-        facts = Facts.model_validate(content)
-    except ValidationError as error:
-        raise DataError(f"{path}: {first_problem(error)}. Correct that entry.") from None
+    facts = read_stored(path, Facts, FORMAT, DataError, "Correct it, or import the labels again.")
     for video in (facts.every_video, *facts.videos.values()):
         count = sum(len(range(*run)) for run in video.labelled or ())
         check_limit(path, count, MAX_ROWS, "labelled frames in a video")
     facts.videos = {tidy_name(name): video for name, video in facts.videos.items()}
     return facts
-
-
-def read_json(path: Path) -> Any:
-    try:
-        return json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        cause = f"{path}:{error.lineno}: not valid JSON ({error.msg})"
-    except (RecursionError, ValueError):
-        cause = f"{path}: the JSON is nested too deeply, or holds an endless number"
-    raise DataError(f"{cause}. Correct it, or export it again.")
 
 
 def as_runs(frames: Ints) -> list[Run]:

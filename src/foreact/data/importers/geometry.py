@@ -23,7 +23,8 @@ def fitted(
         return table
     width, height = video.probe.size
     across, down = width / drawn_on[0], height / drawn_on[1]
-    if abs(across / down - 1) > 0.02 and drawn_on != (video.probe.stored_width, height):
+    only_widened = down == 1 and drawn_on == video.probe.stored_size()
+    if abs(across / down - 1) > 0.02 and not only_widened:
         turned = abs(width * drawn_on[0] / (height * drawn_on[1]) - 1) < 0.02
         raise DataError(
             f"{path}: the boxes were drawn on {drawn_on[0]}x{drawn_on[1]} pixels, but {video.path} "

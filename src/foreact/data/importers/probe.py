@@ -2,7 +2,6 @@
 
 import itertools
 from dataclasses import dataclass
-from fractions import Fraction
 from pathlib import Path
 
 import av
@@ -11,10 +10,9 @@ import numpy as np
 from foreact.core.arrays import Floats, Image
 from foreact.core.errors import VideoError
 from foreact.video.decoding import Display, picture_stream
-from foreact.video.files import VideoFile, open_video
+from foreact.video.files import VideoFile, open_video, survey
 
-# Their packets' timestamps are the frames' own. Any other kind has to be decoded to be counted.
-_INDEXED = {"mov", "matroska", "avi", "flv", "asf"}
+SEEK_FROM = 100  # an earlier frame is quickly reached by playing
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,56 +20,44 @@ class Probe:
     path: Path
     rate: float
     size: tuple[int, int]  # as displayed
-    stored_width: int  # differs from the displayed one where pixels are not square
     times_s: Floats  # of every frame
-    first_stamp_s: float | None  # None where seeking cannot be trusted
 
     def picture(self, frame: int) -> Image:
-        if self.first_stamp_s is not None:
-            stamp_s = self.first_stamp_s + self.times_s[frame]
-            with av.open(self.path) as container:
-                stream = picture_stream(container, str(self.path))
-                container.seek(round(stamp_s / float(stream.time_base or 1)), stream=stream)
-                for decoded in container.decode(stream):
-                    if decoded.pts is not None and abs(decoded.time - stamp_s) < 1e-4:
-                        return Display(stream, str(self.path))(decoded)
-                    if decoded.pts is None or decoded.time > stamp_s:
-                        break
-        for shown in itertools.islice(open_video(self.path), frame, None):
+        source = open_video(self.path)
+        if frame >= SEEK_FROM and isinstance(source, VideoFile):
+            if (image := self._sought(float(self.times_s[frame]))) is not None:
+                return image
+        for shown in itertools.islice(source, frame, None):
             return shown.image
         raise VideoError(f"{self.path}: frame {frame} cannot be decoded. Export the video again.")
+
+    def stored_size(self) -> tuple[int, int]:
+        """Before it is turned upright and its pixels are made square."""
+        if not isinstance(open_video(self.path), VideoFile):
+            return self.size
+        with av.open(self.path) as container:
+            codec = picture_stream(container, str(self.path)).codec_context
+            return codec.width, codec.height
+
+    def _sought(self, time_s: float) -> Image | None:
+        """None unless seeking finds the frame of exactly that time."""
+        try:
+            with av.open(self.path) as container:
+                stream = picture_stream(container, str(self.path))
+                first = next(container.decode(stream)).pts
+                if first is None or not stream.time_base:
+                    return None
+                wanted = first + round(time_s / stream.time_base)
+                container.seek(wanted, stream=stream)
+                found = next(f for f in container.decode(stream) if (f.pts or wanted + 1) >= wanted)
+                return Display(stream, str(self.path))(found) if found.pts == wanted else None
+        except (av.FFmpegError, StopIteration):
+            return None
 
 
 def probe(path: Path, pictures_rate: float | None) -> Probe:
     """`pictures_rate` is for a folder of frames, which has no rate of its own."""
-    source = open_video(path)
-    size, rate = next(iter(source)).size, float(source.rate)
-    if not isinstance(source, VideoFile):
-        rate = pictures_rate or rate
-        return Probe(path, rate, size, size[0], np.arange(source.expected_frames or 1) / rate, None)
-    try:
-        with av.open(path, options={"protocol_whitelist": "file"}) as container:
-            stream = picture_stream(container, str(path))
-            width, kind = stream.codec_context.width, container.format.name.partition(",")[0]
-            stamps = _stamps(container, stream, kind == "avi") if kind in _INDEXED else []
-            tick_s = float(stream.time_base or Fraction(1))
-    except av.FFmpegError as error:
-        raise VideoError(f"{path}: damaged ({error.strerror}). Copy or export it again.") from None
-    if not stamps:
-        return Probe(path, rate, size, width, np.array([frame.time_s for frame in source]), None)
-    times_s = np.sort(stamps) * tick_s
-    return Probe(path, rate, size, width, times_s - times_s[0], float(times_s[0]))
-
-
-def _stamps(
-    container: av.container.InputContainer, stream: av.VideoStream, by_order: bool
-) -> list[int]:
-    """Of the frames that are shown: an edit list hides some. Empty if any is in doubt."""
-    stamps = []
-    for number, packet in enumerate(packet for packet in container.demux(stream) if packet.size):
-        stamp = packet.dts if by_order else packet.pts
-        if stamp is None or not (number or packet.is_keyframe):
-            return []
-        if not packet.is_discard:
-            stamps.append(stamp)
-    return stamps
+    source, (times_s, size) = open_video(path), survey(path)
+    if pictures_rate and not isinstance(source, VideoFile):
+        return Probe(path, pictures_rate, size, np.arange(len(times_s)) / pictures_rate)
+    return Probe(path, float(source.rate), size, np.array(times_s))

@@ -1,0 +1,87 @@
+"""A run's bouts: each stretch of one action by one person, and the time spent on each action."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from foreact.core.results import Result
+from foreact.data.csv_text import read_cell, write_csv
+from foreact.report.run_folder import read_record, read_results
+
+BOUTS, TIME_SPENT = FILES = ("bouts.csv", "time_spent.csv")
+BRIDGED_S = 0.5  # a bout goes on across this much doubt or occlusion
+
+
+@dataclass(slots=True)
+class Bout:
+    track: str  # empty for a step of the whole scene
+    kind: str  # "action" from a recogniser, "step" from a steps model
+    action: str
+    start_s: float
+    end_s: float
+    total_score: float = 0.0
+    frames: int = 0
+
+
+def write_bouts(folder: Path) -> None:
+    record = read_record(folder)
+    bouts = find_bouts(read_results(folder), 1 / record.rate)
+    write_csv(
+        folder / BOUTS,
+        ["track", "action", "start", "end", "score", "kind", "video", "model_labelled"],
+        (
+            [b.track, b.action, round(b.start_s, 3), round(b.end_s, 3)]
+            + [round(b.total_score / b.frames, 3), b.kind, record.source, 1]
+            for b in bouts
+        ),
+    )
+    groups = defaultdict(list)
+    for bout in bouts:
+        groups[bout.action, bout.kind].append(bout)
+    spent = [
+        (action, round(sum(b.end_s - b.start_s for b in group), 3), len(group), kind)
+        for (action, kind), group in groups.items()
+    ]
+    spent.sort(key=lambda row: -row[1])
+    write_csv(folder / TIME_SPENT, ["action", "seconds", "bouts", "kind"], spent)
+
+
+def read_bouts(folder: Path) -> list[Bout]:
+    with (folder / BOUTS).open(encoding="utf-8", newline="") as file:
+        return [
+            Bout(r["track"], r["kind"], read_cell(r["action"]), float(r["start"]), float(r["end"]))
+            for r in csv.DictReader(file)
+        ]
+
+
+def find_bouts(results: Iterator[Result], period_s: float) -> list[Bout]:
+    """In order of their start. A bout ends when its last frame leaves the screen."""
+    bouts: list[Bout] = []
+    latest: dict[tuple[str, str], Bout] = {}
+    showing: list[Bout] = []
+    for result in results:
+        for bout in showing:
+            if result.time - bout.end_s <= BRIDGED_S:  # or else the link was lost meanwhile
+                bout.end_s = result.time
+        showing = []
+        for track, kind, action, score in _seen(result):
+            last = latest.get((track, kind))
+            if not last or last.action != action or result.time - last.end_s > BRIDGED_S:
+                last = latest[track, kind] = Bout(track, kind, action, result.time, result.time)
+                bouts.append(last)
+            last.end_s = result.time + period_s
+            last.total_score, last.frames = last.total_score + score, last.frames + 1
+            showing.append(last)
+    return bouts
+
+
+def _seen(result: Result) -> Iterator[tuple[str, str, str, float]]:
+    if result.now:
+        yield "", "step", *result.now[0]
+    for actor in result.actors:
+        if actor.action is not None:
+            yield str(actor.id), "action", actor.action, actor.action_score or 0.0
+        if actor.now:
+            yield str(actor.id), "step", *actor.now[0]
