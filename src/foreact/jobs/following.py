@@ -9,6 +9,8 @@ from foreact.core.model_folder import Model
 from foreact.stream import Stream
 from foreact.tracking.track import Track
 
+RECOGNISER_FILES = ("crop_encoder.onnx", "action_head.onnx")
+
 
 def follower_of(model: Model, device: str | None) -> Follower:
     """Follows people with the model's detector alone."""
@@ -21,7 +23,10 @@ def follower_of(model: Model, device: str | None) -> Follower:
             stream.step(frame.image, frame.time_s)
             yield frame, stream.tracks
 
-    graphs = [model.manifest.files.get(name) for name in ("finder.onnx", "mover.onnx")]
-    return Follower(
-        digest(record.settings, graphs if all(graphs) else model.manifest.files), follow
-    )
+    graphs = [model.manifest.files[name] for name in detector_files(model)]
+    return Follower(digest(record.settings, graphs), follow)
+
+
+def detector_files(model: Model) -> list[str]:
+    """A detector shares its folder with a recogniser at most."""
+    return [name for name in model.manifest.files if name not in RECOGNISER_FILES]

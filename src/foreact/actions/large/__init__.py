@@ -1,0 +1,1 @@
+"""A large encoder that knows both pictures and words."""

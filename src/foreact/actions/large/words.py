@@ -1,0 +1,77 @@
+"""Recognises actions from their names alone, with no training."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from foreact.actions.config import MARGIN, Budget, RecogniserConfig
+from foreact.actions.large.encoder import XCLIP, LargeEncoder, spoken
+from foreact.actions.large.rivals import RIVALS
+from foreact.actions.watcher import Sighting, Watcher
+from foreact.core.arrays import Floats
+from foreact.core.boxes import centres, from_centres, sizes
+from foreact.core.errors import SettingError
+from foreact.core.frame import Frame
+from foreact.core.progress import Progress
+from foreact.core.tube import PERSON
+from foreact.tracking.track import Track
+
+MAX_NAMES = 1000
+MIN_CROP_PIXELS = 96  # of the source; a smaller person is shown with more of the scene, not blurred
+SHARPNESS = 55.0  # from likeness to log odds; the encoder's own 100 is too sure
+SAME_MEANING = 0.9  # a rival this like one of the names would only take its share
+FLOOR = 0.22  # a likeness below this says "none of these" even if no rival fits
+
+
+class Vocabulary:
+    """Turns a person's look into the chance of each name. What is left over is "none of these"."""
+
+    def __init__(self, names: Floats, rivals: Floats) -> None:
+        self._names = names
+        self._rivals = rivals[(rivals @ names.T).max(1) < SAME_MEANING]
+
+    def chances(self, look: Floats) -> Floats:
+        look = look / np.linalg.norm(look)
+        likeness = np.append(self._names @ look, (self._rivals @ look).max(initial=FLOOR))
+        odds = np.exp(SHARPNESS * (likeness - likeness.max()))
+        return odds[:-1] / odds.sum()  # type: ignore[no-any-return]
+
+
+class WordRecogniser:
+    def __init__(
+        self, names: Sequence[str], device: str | None, progress: Progress, actor: str = PERSON
+    ) -> None:
+        self.classes = _checked(names)
+        encoder = LargeEncoder(XCLIP, progress)
+        self._vocabulary = Vocabulary(*(encoder.phrases(actor, n) for n in (self.classes, RIVALS)))
+        graph, config = encoder.crops(device), RecogniserConfig(crop_side=encoder.facts.crop_side)
+        self._watcher = Watcher(config, lambda crop: graph(crop)[0], Budget(looks_a_frame=0.5))
+        self._answers: dict[int, Floats] = {}
+
+    def step(self, frame: Frame, tracks: Sequence[Track]) -> tuple[Floats, Floats]:
+        watcher = self._watcher
+        summaries = watcher.step(
+            frame, [Sighting(t.key, _roomy(t.box), t.acting * t.score) for t in tracks]
+        )
+        self._answers = {key: answer for key, answer in self._answers.items() if watcher.knows(key)}
+        self._answers |= {key: self._vocabulary.chances(s.look) for key, s in summaries.items()}
+        chances = np.zeros((len(tracks), len(self.classes)), np.float32)
+        for row, track in zip(chances, tracks, strict=True):
+            row[:] = self._answers.get(track.key, 0)
+        return chances, chances
+
+
+def _roomy(box: Floats) -> Floats:
+    return from_centres(centres(box), np.maximum(sizes(box), MIN_CROP_PIXELS / MARGIN))
+
+
+def _checked(names: Sequence[str]) -> list[str]:
+    """The names as typed, without the empty ones and the repeats."""
+    if isinstance(names, str):
+        names = [name.strip() for name in names.split(",")]
+    kept = list({spoken(name): name for name in reversed(names) if spoken(name)}.values())[::-1]
+    if not 0 < len(kept) <= MAX_NAMES:
+        raise SettingError(
+            f'There are {len(kept)} action names. Give 1 to {MAX_NAMES}, as in "waving,falling".'
+        )
+    return kept

@@ -1,0 +1,1 @@
+"""Any `transformers` object detector in place of ours."""
