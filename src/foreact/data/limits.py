@@ -47,6 +47,12 @@ def plain_name(path: Path) -> str:
     return (path.stem if path.suffix.lower() in PACKED_SUFFIXES else path.name).lower()
 
 
+def table_in(folder: Path, name: str) -> Path | None:
+    """`name`.csv, packed or not."""
+    paths = (folder / f"{name}.csv{suffix}" for suffix in ("", *PACKED_SUFFIXES))
+    return next((path for path in paths if path.is_file()), None)
+
+
 def chunks(path: Path, limit: int = MAX_FILE_BYTES) -> Iterator[bytes]:
     """The file's bytes, unpacked if it ends in .gz or .xz."""
     with _opened(path) as file:

@@ -1,6 +1,7 @@
 """Reads a table as people type it into typed columns, keeping each row's line for messages."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -23,7 +24,7 @@ __all__ = [
     "write_table",
 ]
 
-Aliases = Mapping[str, Sequence[str]]  # a column's other names, the likeliest first
+Aliases = Mapping[str, Sequence[str]]  # all that a column may be called, the likeliest first
 
 
 def read_table(
@@ -85,14 +86,14 @@ def _find_columns(cells: list[str], wanted: Iterable[str], aliases: Aliases) -> 
     """The wanted name for each place in a header that has one."""
     exact = {read_cell(cell): place for place, cell in enumerate(cells)}
     loose = {column_key(cell): place for place, cell in enumerate(cells)}
-    found = {exact[name]: name for name in wanted if name in exact}
-    for others in ({}, aliases):
-        taken = set(found.values())
-        for name in (name for name in wanted if name not in taken):
-            places = (loose.get(column_key(each)) for each in (name, *others.get(name, ())))
-            free = [place for place in places if place is not None and place not in found]
-            if free:
-                found[free[0]] = name
+    found: dict[int, str] = {}
+    for name in wanted:
+        places = (
+            exact.get(each, loose.get(column_key(each))) for each in aliases.get(name, [name])
+        )
+        free = [place for place in places if place is not None and place not in found]
+        if free:
+            found[free[0]] = name
     return found
 
 
@@ -102,13 +103,14 @@ def _column_names(path: Path, header: Row, found: dict[int, str]) -> list[str]:
     while not typed_names[-1]:
         typed_names.pop()
     check_limit(path, len(typed_names), MAX_COLUMNS, "columns")
-    keys = {column_key(typed_names[place]): typed_names[place] for place in found}
-    names: dict[str, None] = {}
+    keys = {column_key(typed_names[place]) for place in found}
+    counts, names = Counter(typed_names), []
     for place, name in enumerate(typed_names):
-        if place not in found and (column_key(name) in keys or name in names):
+        if place not in found and (column_key(name) in keys or (name and counts[name] > 1)):
             raise DataError(f"{path}:{header.line}: two columns are named {name!r}. Keep one.")
-        names[found.get(place) or (name if name and name != LINE else f"\0{place}")] = None
-    return list(names)
+        unusable = name in ("", LINE) or name in found.values()
+        names.append(found.get(place) or (f"\0{place}" if unusable else name))
+    return names
 
 
 def _checked(

@@ -10,6 +10,7 @@ from foreact.core.errors import ForeactError, SettingError
 from foreact.core.progress import QUIET, Progress
 from foreact.core.settings import first_problem
 from foreact.data.importers.archives import Unpacker
+from foreact.data.importers.feature_stores import drop_featureless, write_features
 from foreact.data.importers.formats import read_labels
 from foreact.data.importers.labels import Labels
 from foreact.data.importers.options import Options
@@ -44,11 +45,11 @@ def import_labels(
                 read_labels(labels, format)
                 update(1, "")
             folder.mkdir()
-            missing = sum(video.missing for video in labels.videos.values())
-            labels.drop("videos that were not found, with their labels", missing)
+            drop_featureless(labels)
             tables = joined_tables(labels)
             has_sheet = write_sheet(folder / SHEET, tables, labels.videos)
             write_dataset(labels, tables, folder)
+            write_features(labels, folder, progress)
         except ForeactError as error:
             raise type(error)(unpacker.shown(str(error))) from None
         summary = summarise(labels, tables, out, has_sheet)

@@ -31,11 +31,7 @@ def write_bouts(folder: Path) -> None:
     write_csv(
         folder / BOUTS,
         ["track", "action", "start", "end", "score", "kind", "video", "model_labelled"],
-        (
-            [b.track, b.action, round(b.start_s, 3), round(b.end_s, 3)]
-            + [round(b.total_score / b.frames, 3), b.kind, record.source, 1]
-            for b in bouts
-        ),
+        (_row(bout, record.source) for bout in bouts),
     )
     groups = defaultdict(list)
     for bout in bouts:
@@ -75,6 +71,11 @@ def find_bouts(results: Iterator[Result], period_s: float) -> list[Bout]:
             last.total_score, last.frames = last.total_score + score, last.frames + 1
             showing.append(last)
     return bouts
+
+
+def _row(bout: Bout, video: str) -> list[object]:
+    numbers = (round(n, 3) for n in (bout.start_s, bout.end_s, bout.total_score / bout.frames))
+    return [bout.track, bout.action, *numbers, bout.kind, video, 1]
 
 
 def _seen(result: Result) -> Iterator[tuple[str, str, str, float]]:

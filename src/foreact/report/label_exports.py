@@ -51,7 +51,8 @@ def _elan(record: RunRecord, bouts: list[Bout], folder: Path) -> Iterator[str]:
             f'<MEDIA_DESCRIPTOR MEDIA_URL="{path.as_uri()}" MIME_TYPE="video/*" '
             f'RELATIVE_MEDIA_URL="{_text(Path(near).as_posix())}"/>\n'
         )
-    yield f'<PROPERTY NAME="lastUsedAnnotationId">{len(bouts)}</PROPERTY>\n</HEADER>\n<TIME_ORDER>\n'
+    yield f'<PROPERTY NAME="lastUsedAnnotationId">{len(bouts)}</PROPERTY>\n'
+    yield "</HEADER>\n<TIME_ORDER>\n"
     tiers = defaultdict(list)
     for number, bout in enumerate(bouts, 1):
         tiers[bout.kind, bout.track].append((number, bout.action))

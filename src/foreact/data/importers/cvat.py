@@ -146,7 +146,7 @@ def _action_attributes(looks: list[Look], labels: Labels, path: Path) -> set[str
         chosen = ticks
     elif others and (ticks or len(kinds) == 1):
         raise DataError(
-            f"{path}: the action could be a box's label or its attribute {' or '.join(others[:9])}. "
+            f"{path}: the action could be the label or the attribute {' or '.join(others[:9])}. "
             "Say which with --action NAME, once for each attribute, or with --action label."
         )
     else:

@@ -11,7 +11,11 @@ from foreact.data.importers.labels import Labels
 from foreact.data.limits import plain_name
 
 # In the order in which they are asked: the more particular first.
-FORMATS = (*("jaad", "cvat"),)
+FORMATS = (
+    *("jaad", "cvat", "elan", "act", "jhmdb", "yowo", "coin", "label-studio", "frame-lists"),
+    *("epic-kitchens", "assembly101", "boris", "table", "ava", "mot", "elan-table"),
+)
+LAST_RESORT = "clips"  # any folder of folders of videos looks like this one
 _LABEL_SUFFIXES = (
     *(".xml", ".eaf", ".json", ".csv", ".tsv", ".txt", ".pkl"),
     *(".xlsx", ".xlsm", ".xls", ".ods"),
@@ -26,20 +30,22 @@ class Format(Protocol):
 
 def read_labels(labels: Labels, format: str | None) -> None:
     """Read each of `labels.paths`: a file, an archive or a folder."""
-    if format is not None and format not in FORMATS:
-        raise SettingError(f"Unknown format {format!r}. {suggest(format, FORMATS)}")
+    known = sorted([*FORMATS, LAST_RESORT])
+    if format is not None and format not in known:
+        raise SettingError(f"Unknown format {format!r}. {suggest(format, known)}")
     for path in labels.paths:
         if not path.exists():
             raise DataError(f"{path}: no such file or folder. Check the path.")
-        if _read(path, labels, format):
+        place = labels.unpacker.unpack(path) if is_archive(path) else path
+        if format != LAST_RESORT and _read(place, labels, format):
             continue
-        if format is None or is_archive(path):
+        if format is None and not _module(LAST_RESORT).recognises(place):
             raise DataError(
                 f"{path}: holds no labels in a format that is known. A table needs a header such "
                 "as video,start,end,action or video,frame,x1,y1,x2,y2,label. To learn what is "
-                f"amiss, name the format with --format: {', '.join(FORMATS)}."
+                f"amiss, name the format with --format: {', '.join(known)}."
             )
-        _read_as(format, path, labels)
+        _read_as(format or LAST_RESORT, place, labels)
 
 
 def _read(path: Path, labels: Labels, format: str | None) -> bool:
@@ -56,8 +62,7 @@ def _read(path: Path, labels: Labels, format: str | None) -> bool:
     inside = [path / file for file in files if not file.startswith("~$")]  # Excel's lock files
     inside = [p for p in inside if plain_name(p).endswith(_LABEL_SUFFIXES) or is_archive(p)]
     found = {file: _read(file, labels, format) for file in inside}
-    for file in (file for file, known in found.items() if not known):
-        labels.drop(f"files that are not labels: {file.name}")
+    labels.passed_over += [file for file, known in found.items() if not known]
     folders = (p for p in sorted(path.iterdir()) if p.is_dir() and not p.is_symlink())
     below = [_read(p, labels, format) for p in folders if not p.name.startswith((".", "__MACOSX"))]
     return any(found.values()) or any(below)

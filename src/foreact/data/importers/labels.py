@@ -55,6 +55,7 @@ class Labels:
         self.features: Path | None = options.features
         self.dropped: Counter[str] = Counter()  # by a plural noun and the reason
         self.notes: dict[str, None] = {}
+        self.passed_over: list[Path] = []  # files in a folder that are in no known format
         self._finders: dict[Path, Finder] = {}
         self._owners: dict[Path | str, tuple[str, Video]] = {}
 

@@ -24,9 +24,9 @@ class Probe:
 
     def picture(self, frame: int) -> Image:
         source = open_video(self.path)
-        if frame >= SEEK_FROM and isinstance(source, VideoFile):
-            if (image := self._sought(float(self.times_s[frame]))) is not None:
-                return image
+        far = frame >= SEEK_FROM and isinstance(source, VideoFile)
+        if far and (image := self._sought(float(self.times_s[frame]))) is not None:
+            return image
         for shown in itertools.islice(source, frame, None):
             return shown.image
         raise VideoError(f"{self.path}: frame {frame} cannot be decoded. Export the video again.")

@@ -14,7 +14,7 @@ from foreact.data.importers.labels import Labels
 from foreact.data.importers.writer import Tables
 
 SHEET = "labels.png"
-MAX_LISTED = 40
+MAX_LISTED = 25
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,9 @@ def summarise(labels: Labels, tables: Tables, out: Path, has_sheet: bool) -> Sum
     teaches_actions = set(boxes) - {PERSON} or labels.formats == ["clips"]
     if found < len(videos) and not labels.features and (teaches_actions or not boxes):
         labels.note("Training on these labels needs their videos: import them with --videos DIR.")
+    if labels.passed_over:
+        names = ", ".join(path.name for path in labels.passed_over[:3])
+        labels.drop(f"files in no known format, such as {names}", len(labels.passed_over))
     folder = f"./{out}" if str(out).startswith("-") else str(out)
     start = ["--from", "default"] if teaches_actions else []
     return Summary(
@@ -104,10 +107,11 @@ def lookalikes(counts: Mapping[str, int]) -> list[tuple[str, str]]:
     pairs = {(rare, usual) for usual, *others in near.values() for rare in others}
 
     def is_slip(rare: str, usual: str) -> bool:
-        # Short words, such as sit and hit, are often both meant.
         if sorted(plain[rare]) == sorted(plain[usual]):
             return True
-        return len(plain[usual]) > 3 and (len(plain[usual]) > 4 or counts[rare] * 2 < counts[usual])
+        # Words such as walk and talk are often both meant; a slip is much the rarer of the two.
+        swapped = len(plain[rare]) == len(plain[usual])
+        return len(plain[usual]) > 3 and (not swapped or counts[rare] * 2 < counts[usual])
 
     return sorted(pair for pair in pairs if is_slip(*pair))
 

@@ -14,6 +14,8 @@ from foreact.data.importers.labels import BOX_COLUMNS, SEGMENT_COLUMNS, Labels
 from foreact.data.limits import MAX_CLASSES, check_limit, read_lines
 from foreact.data.tables import LINE, Columns, write_table
 
+_FILE = "file"
+
 
 class Tables(NamedTuple):
     boxes: pl.DataFrame
@@ -23,6 +25,9 @@ class Tables(NamedTuple):
 def joined_tables(labels: Labels) -> Tables:
     """All rows in a fixed order, each once, with classes renamed and dropped as the user asked."""
     boxes, segments = _joined(labels.boxes, BOX_COLUMNS), _joined(labels.segments, SEGMENT_COLUMNS)
+    if missing := [name for name, video in labels.videos.items() if video.missing]:
+        labels.drop("videos that are missing or unreadable, with their labels", len(missing))
+        boxes, segments = (t.filter(~pl.col("video").is_in(missing)) for t in (boxes, segments))
     options, classes = labels.options, {*boxes["label"].unique(), *segments["action"].unique()}
     check_limit(labels.paths[0], len(classes), MAX_CLASSES, "classes")
     renames = {tidy_name(old): tidy_name(new) for old, new in options.rename.items()}
@@ -38,15 +43,17 @@ def joined_tables(labels: Labels) -> Tables:
         tables.append(table.with_columns(pl.col(column).replace(renames)) if renames else table)
     same_box = pl.struct("video", "frame", "track", "label", *CORNERS)
     boxes = labels.without(tables[0], ~same_box.is_first_distinct(), "boxes that were repeated")
-    same_segment = pl.struct("video", "start", "end", "action", "track")
-    segments = labels.without(tables[1], ~same_segment.is_first_distinct(), "repeated segments")
+    # Within one file a repeat is kept: benchmarks have some, and count them.
+    first_file = pl.col(_FILE).min().over("video", "start", "end", "action", "track")
+    again = pl.col(_FILE) > first_file
+    segments = labels.without(tables[1], again, "segments that another file holds too")
     if boxes.is_empty() and segments.is_empty():
         reasons = [f"Dropped: {count:,} {what}." for what, count in labels.dropped.items()]
         why = " ".join([*reasons, *labels.notes]) or "Export them again."
         raise DataError(f"{labels.paths[0]}: there are no labels to import. {why}")
     return Tables(
-        boxes.sort("video", "frame", "track", "label", maintain_order=True),
-        segments.sort("video", "start", "track", "end", "action", maintain_order=True),
+        boxes.drop(_FILE).sort("video", "frame", "track", "label", maintain_order=True),
+        segments.drop(_FILE).sort("video", "start", "track", "end", "action", maintain_order=True),
     )
 
 
@@ -84,7 +91,8 @@ def place(source: Path, target: Path, labels: Labels) -> None:
 
 
 def _joined(parts: list[pl.DataFrame], columns: Columns) -> pl.DataFrame:
-    table = pl.concat(parts).drop(LINE) if parts else pl.DataFrame(schema=columns)
+    parts = [part.drop(LINE) for part in parts] or [pl.DataFrame(schema=columns)]
+    table = pl.concat(part.with_columns(pl.lit(n).alias(_FILE)) for n, part in enumerate(parts))
     return table.with_columns(pl.col(pl.Boolean).fill_null(False))
 
 

@@ -1,0 +1,171 @@
+"""A plain table of boxes or of segments, in CSV, TSV or a workbook, as a person would type it."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from foreact.core.errors import DataError
+from foreact.core.tube import PERSON
+from foreact.data.boxes import CORNERS, FLAGS, check_boxes
+from foreact.data.importers.geometry import scaled
+from foreact.data.importers.labels import SEGMENT_COLUMNS, Labels
+from foreact.data.importers.tabular import headers
+from foreact.data.importers.video import Video
+from foreact.data.splits import PART_SPELLINGS, PARTS, read_splits
+from foreact.data.tables import SECONDS, Columns, column_key, read_table, refuse_rows
+
+_CLASS = ["action", "label", "class", "activity", "behaviour", "behavior", "step", "category"]
+_OTHER_NAMES = {
+    "video": ["video name", "video id", "video file", "file", "file name", "clip", "path"],
+    "frame": ["frame number", "frame index", "frame id"],
+    "time": ["timestamp", "time s", "second", "seconds"],
+    "start": ["start time", "start s", "start sec", "begin", "begin time", "onset", "from"],
+    "end": ["end time", "end s", "end sec", "stop", "stop time", "offset", "to"],
+    "start_frame": ["first frame"],
+    "end_frame": ["last frame", "stop frame"],
+    "x1": ["xmin", "xtl", "left", "x"],
+    "y1": ["ymin", "ytl", "top", "y"],
+    "x2": ["xmax", "xbr", "right"],
+    "y2": ["ymax", "ybr", "bottom"],
+    "width": ["w"],
+    "height": ["h"],
+    "label": _CLASS,
+    "action": _CLASS,
+    "track": ["track id", "person id", "person", "actor", "subject", "tube"],
+    "split": ["subset", "set"],
+}
+ALIASES = {name: [name, *others] for name, others in _OTHER_NAMES.items()}
+_COMMON: Columns = dict.fromkeys(["video", "track", "split"], pl.String)
+_FIRST_FRAME = "If the table counts frames from 1, add --first-frame 1."
+
+
+def recognises(path: Path) -> bool:
+    return _is_splits(path) or any(
+        _has(keys, "x1", "y1") or _has(keys, "start") or _has(keys, "start_frame")
+        for keys in headers(path)
+        if _has(keys, "action") or _has(keys, "video") or _has(keys, "frame") or _has(keys, "end")
+    )
+
+
+def read(path: Path, labels: Labels) -> None:
+    known = [*ALIASES, "duration"]
+    keys = max(
+        headers(path), key=lambda keys: sum(_has(keys, name) for name in known), default=set()
+    )
+    if _is_splits(path):
+        for scheme, split in read_splits(path).items():
+            for part in PARTS:
+                for name in getattr(split, part):
+                    labels.assign(scheme, labels.video(path, name), part)
+    elif _has(keys, "x1"):
+        _read_boxes(path, keys, labels)
+    else:
+        _read_segments(path, keys, labels)
+
+
+def _read_boxes(path: Path, keys: set[str], labels: Labels) -> None:
+    timed = _has(keys, "time") and not _has(keys, "frame")
+    sized = _has(keys, "width", "height") and not _has(keys, "x2")
+    shape = ["x1", "y1", "width", "height"] if sized else CORNERS
+    required: Columns = {"time": SECONDS} if timed else {"frame": pl.Int64}
+    optional = {**dict.fromkeys(shape, pl.Float64), **dict.fromkeys(FLAGS, pl.Boolean)}
+    if missing := [name for name in shape if not _has(keys, name)]:
+        raise DataError(f"{path}: no column {missing[0]!r}. A box needs x1,y1,x2,y2.")
+    table = _read(path, required, {**optional, "label": pl.String}, "label", labels)
+    # A row with a frame and no box says that the frame was looked at, and is empty.
+    filled = pl.sum_horizontal(pl.col(shape).is_not_null())
+    refuse_rows(table, path, filled % 4 != 0, "a corner of the box is empty. Fill it in.")
+    if sized:
+        table = table.with_columns(
+            x2=pl.col("x1") + pl.col("width"), y2=pl.col("y1") + pl.col("height")
+        )
+    in_shares = table.select(pl.col("x2", "y2").max() <= 1.01).row(0) == (True, True)
+    if in_shares:
+        labels.note("No corner is past 1, so corners were read as shares of the picture.")
+    parts = []
+    for video, rows in _by_video(table, labels):
+        if timed:
+            rows = rows.with_columns(frame=video.frame_at(_clock(rows["time"], labels)))
+        else:
+            rows = rows.with_columns(pl.col("frame") - labels.options.first_frame)
+        _mark_sparse(video, rows["frame"], labels)
+        parts.append(scaled(rows, *video.needed_size()) if in_shares else rows)
+    if parts:
+        table = pl.concat(parts).drop_nulls("x1").with_columns(pl.col("label").fill_null(PERSON))
+        labels.add_boxes(check_boxes(table, path), path, "" if timed else _FIRST_FRAME)
+
+
+def _read_segments(path: Path, keys: set[str], labels: Labels) -> None:
+    in_frames = _has(keys, "start_frame") and not _has(keys, "start")
+    until = "duration" if _has(keys, "duration") and not _has(keys, "end") else "end"
+    times: Columns = {"start": SECONDS, until: SECONDS}
+    times = {"start_frame": pl.Int64, "end_frame": pl.Int64} if in_frames else times
+    optional = {name: kind for name, kind in SEGMENT_COLUMNS.items() if kind != pl.Float64}
+    table = _read(path, {**times, "action": pl.String}, optional, "action", labels)
+    if in_frames:
+        labels.note("Each segment was taken to include its end frame.")
+        parts = [table.clear().with_columns(start=0.0, end=0.0)]
+        for video, rows in _by_video(table, labels):
+            frames = rows.select(*times).to_numpy() - labels.options.first_frame + [0, 1]
+            parts.append(
+                rows.with_columns(
+                    start=video.time_of(frames[:, 0]), end=video.time_of(frames[:, 1])
+                )
+            )
+        table = pl.concat(parts)
+    else:
+        end = table["end"] if until == "end" else table["start"] + table["duration"]
+        table = table.with_columns(start=_clock(table["start"], labels), end=_clock(end, labels))
+    remedy = "Give seconds in the columns start and end, or frames in start_frame and end_frame."
+    labels.add_segments(table, path, remedy)
+
+
+def _read(
+    path: Path, required: Columns, optional: Columns, action: str, labels: Labels
+) -> pl.DataFrame:
+    """The table with its videos looked up, and their parts noted."""
+    options = labels.options
+    asked = {action: options.action[:1], "goal": [options.goal] if options.goal else []}
+    asked = {name: columns for name, columns in asked.items() if columns and name in optional}
+    required = {**required, **dict.fromkeys(asked, pl.String)}
+    table = read_table(path, required, {**_COMMON, **optional}, {**ALIASES, **asked})
+    if table["video"].null_count() == table.height:
+        video = labels.video(path, path.stem, guessed=True)
+        table = table.with_columns(video=pl.lit(video.name)).filter(pl.lit(not video.missing))
+    else:
+        refuse_rows(table, path, pl.col("video").is_null(), "video is empty. Fill it in.")
+        table = labels.named(table, path)
+    table = table.with_columns(pl.col("split").str.to_lowercase().replace(PART_SPELLINGS))
+    unknown = ~pl.col("split").is_in(PARTS)
+    refuse_rows(table, path, unknown, "{split!r} is not a part. Write train, val or test.")
+    for name, part in table.select("video", "split").drop_nulls().unique().iter_rows():
+        labels.assign("split", labels.videos[name], part)
+    return table
+
+
+def _mark_sparse(video: Video, frames: pl.Series, labels: Labels) -> None:
+    """Where few labelled frames are neighbours, those between were not labelled: not empty."""
+    distinct = frames.unique().sort().to_numpy()
+    if 2 * (np.diff(distinct) == 1).sum() >= len(distinct):
+        video.mark_labelled(None)
+    else:
+        video.mark_labelled(distinct[distinct >= 0])
+        labels.note("Where rows skip most frames, the frames between count as not labelled.")
+
+
+def _by_video(table: pl.DataFrame, labels: Labels) -> list[tuple[Video, pl.DataFrame]]:
+    parts = table.partition_by("video", as_dict=True)
+    return [(labels.videos[name], rows) for (name,), rows in parts.items()]
+
+
+def _clock(times_s: pl.Series, labels: Labels) -> pl.Series:
+    return times_s - (labels.options.offset or 0)
+
+
+def _has(keys: set[str], *names: str) -> bool:
+    return all(keys & set(map(column_key, ALIASES.get(name, [name]))) for name in names)
+
+
+def _is_splits(path: Path) -> bool:
+    return path.name.lower() == "splits.csv" and path.is_file()
