@@ -1,6 +1,6 @@
 """Chooses the parts that a stream runs, from the models that the user named."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, get_args
 
@@ -12,7 +12,7 @@ from foreact.core.model_folder import MANIFEST, ModelLike, Part, Role, load_mode
 from foreact.core.progress import Progress
 from foreact.core.results import Intent
 from foreact.core.tube import PERSON, Tube
-from foreact.motion.extrapolation import Extrapolator
+from foreact.motion.forecaster import Forecaster
 from foreact.tracking.track import Track
 from foreact.tubes.track_tubes import Futures, TrackTubes
 
@@ -41,6 +41,13 @@ class Anticipator(Protocol):
     def step_features(self, row: Floats, time_s: float) -> Intent: ...
 
 
+class Intents(Protocol):
+    @property
+    def classes(self) -> Mapping[str, Sequence[str]]: ...
+
+    def step(self, frame: Frame, tracks: Sequence[Track]) -> list[Intent]: ...
+
+
 @dataclass(frozen=True)
 class Options:
     """What a stream's caller asks of the parts."""
@@ -63,7 +70,8 @@ class Parts:
     detector: Detector | None
     recogniser: Recogniser | None
     tube_maker: TubeMaker | None
-    forecaster: Extrapolator
+    forecaster: Forecaster
+    intents: Intents | None
     anticipator: Anticipator | None
 
 
@@ -73,12 +81,20 @@ def assemble(models: Sequence[ModelLike], options: Options) -> Parts:
     if options.actions or "recogniser" in chosen:
         recogniser = _recogniser(chosen.get("recogniser"), options)
         tube_maker = TrackTubes(recogniser.classes) if options.keep_tubes else None
-    anticipator = None
+    # Even a model that finds no people may be handed some.
+    forecaster = Forecaster(
+        (_parts_of([shipped_model("motion")]) | chosen)["forecaster"], options.device
+    )
+    intents, anticipator = None, None
+    if "intent" in chosen:
+        from foreact.steps.per_track.intents import TrackIntents
+
+        intents = TrackIntents(chosen["intent"], options.device)
     if "anticipator" in chosen:
         from foreact.steps import anticipator as scene
 
         anticipator = scene.Anticipator(chosen["anticipator"], options.device)
-    return Parts(chosen, detector, recogniser, tube_maker, Extrapolator(), anticipator)
+    return Parts(chosen, detector, recogniser, tube_maker, forecaster, intents, anticipator)
 
 
 def _choose(models: Sequence[ModelLike], options: Options) -> dict[Role, Part]:
@@ -91,9 +107,13 @@ def _choose(models: Sequence[ModelLike], options: Options) -> dict[Role, Part]:
     if "detector" not in chosen and options.detector_class == PERSON:
         chosen = _parts_of([shipped_model("default")]) | chosen
     if options.detector:
-        chosen.pop("detector", None)
+        from foreact.tubes.hub.detector import hub_part
+
+        chosen["detector"] = hub_part(options.detector, options.detector_class, options.progress)
     if options.actions:
         chosen.pop("recogniser", None)
+    if "forecaster" not in chosen:
+        chosen |= _parts_of([shipped_model("motion")])
     return chosen
 
 
@@ -106,21 +126,16 @@ def _finders(
     part: Part | None, options: Options
 ) -> tuple[Detector | None, Recogniser | None, TubeMaker | None]:
     """The detector. TPnet also names the actions and links its own tubes."""
-    if options.detector:
-        from foreact.tubes.hub_detector import HubDetector
-
-        hub_id, label = options.detector, options.detector_class
-        return (
-            HubDetector(hub_id, label, options.max_side, options.device, options.progress),
-            None,
-            None,
-        )
     if part is None:
         return None, None, None
     if part.record.kind == "compact-detector":
         from foreact.tubes.compact.detector import CompactDetector
 
         return CompactDetector(part, options.max_side, options.device), None, None
+    if part.record.kind == "hub-detector":
+        from foreact.tubes.hub.detector import HubDetector
+
+        return HubDetector(part, options.max_side, options.device), None, None
     if part.record.kind == "tpnet":
         from foreact.tubes.tpnet.detector import Tpnet
 
@@ -133,7 +148,9 @@ def _recogniser(part: Part | None, options: Options) -> Recogniser:
     if part is None:
         from foreact.actions.large.words import WordRecogniser
 
-        return WordRecogniser(options.actions, options.device, options.progress)
+        return WordRecogniser(
+            options.actions, options.device, options.progress, options.detector_class
+        )
     if part.record.kind == "recogniser":
         from foreact.actions.recogniser import TrackRecogniser
 

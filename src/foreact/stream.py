@@ -12,17 +12,15 @@ from foreact.core.errors import ForeactError, SettingError
 from foreact.core.frame import Frame
 from foreact.core.model_folder import ModelLike
 from foreact.core.progress import QUIET, Progress
-from foreact.core.results import Actor, Event, FutureBox, Intent, Result, WeakPicture
+from foreact.core.results import Event, Intent, Result, WeakPicture
 from foreact.core.tube import PERSON, Tube
 from foreact.core.zone import ZoneLike, checked_zones
 from foreact.models import Options, assemble
+from foreact.people import People
 from foreact.tracking.track import Track
-from foreact.tracking.tracker import Tracker
 
-FUTURE_STEP_S = 0.25
 MAX_HORIZON_S = 60.0
 SIDE_RANGE = (32, 8192)
-SURE_ACTION = 0.5
 
 
 class Stream:
@@ -73,12 +71,15 @@ class Stream:
         )
         self.parts = assemble(models, options)
         self.detections: Detections | None = None  # of the newest frame, the unsure ones too
-        self.tracks: list[Track] = []  # likewise
-        self._tracker = Tracker()
+        self._people = People(self.parts, self.zones, horizon)
         self._on_event = on_event
-        self._ahead_s = np.linspace(0, horizon, 1 + math.ceil(horizon / FUTURE_STEP_S))[1:]
         self._frame: Frame | None = None
         self._index, self._time_s = -1, -math.inf
+
+    @property
+    def tracks(self) -> list[Track]:
+        """Of the newest frame, the unsure ones too."""
+        return self._people.tracks
 
     def step(self, image: Image, time_s: float, detections: Any = None) -> Result:
         """Take the next frame, an (H, W, 3) uint8 RGB array, and its time in seconds.
@@ -89,10 +90,14 @@ class Stream:
         given = None if detections is None else Detections.of(detections)
         frame = self._frame = Frame(self._advance(time_s), float(time_s), image)
         self.detections = parts.detector.step(frame) if given is None and parts.detector else given
-        actors = () if self.detections is None else self._actors(frame, self.detections)
+        actors, events = self._people.step(frame, self.detections)
         intent = parts.anticipator.step(frame) if parts.anticipator else Intent()
+        if self._on_event:
+            for event in events:
+                self._on_event(event)
+        time = round(frame.time_s, 6)
         return Result(
-            frame.index, round(frame.time_s, 6), actors, *intent, None, WeakPicture(image)
+            frame.index, time, actors, *intent, events if self.zones else None, WeakPicture(image)
         )
 
     def step_features(self, row: Floats, time_s: float) -> Result:
@@ -116,7 +121,7 @@ class Stream:
             return []
         ahead = np.array(ahead_s, float)
         tubes = maker.tubes(
-            trimmed, lambda tracks: self.parts.forecaster.forecast(frame, tracks, ahead)
+            trimmed, lambda tracks: self.parts.forecaster.forecast(frame, tracks, ahead).boxes
         )
         return sorted(tubes, key=lambda tube: -tube.score)
 
@@ -129,36 +134,6 @@ class Stream:
             )
         self._index, self._time_s = self._index + 1, time_s
         return self._index
-
-    def _actors(self, frame: Frame, detections: Detections) -> tuple[Actor, ...]:
-        parts = self.parts
-        tracks = self.tracks = self._tracker.step(frame, detections)
-        chances = np.zeros((len(tracks), 0))
-        if parts.recogniser:
-            class_scores, chances = parts.recogniser.step(frame, tracks)
-            if parts.tube_maker:
-                parts.tube_maker.add(frame, tracks, class_scores)
-        shown = [index for index, track in enumerate(tracks) if track.id is not None]
-        futures = parts.forecaster.forecast(frame, [tracks[i] for i in shown], self._ahead_s)
-        return tuple(
-            self._actor(tracks[i], chances[i], f) for i, f in zip(shown, futures, strict=True)
-        )
-
-    def _actor(self, track: Track, chances: Floats, future: Floats) -> Actor:
-        action, action_score = None, None
-        if self.parts.recogniser and chances.max() >= SURE_ACTION:
-            action = self.parts.recogniser.classes[chances.argmax()]
-            action_score = round(float(chances.max()), 3)
-        times_s = (track.seen_s + self._ahead_s).round(6).tolist()
-        boxes = map(tuple, future.round(1).tolist())
-        return Actor(
-            track.id or 0,
-            tuple(track.box.round(1).tolist()),
-            round(track.score, 3),
-            action,
-            action_score,
-            tuple(map(FutureBox, times_s, boxes)),
-        )
 
 
 def _checked(image: Image) -> Image:

@@ -1,0 +1,43 @@
+"""Trains the shipped forecaster: `python -m recipes.motion DATA JAAD OUT`.
+
+DATA holds `jhmdb` and `ucf24`, and JAAD is the data set that `foreact import` made of JAAD.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import polars as pl
+
+import foreact
+from foreact.cli.progress import Bars
+from foreact.data.facts import Facts, VideoFacts
+from recipes.walkers import write_walkers
+
+# In a stream nearly every history is whole and comes from a detector.
+SETTINGS = {"steps": 12_000, "noisy_share": 0.65, "slow_share": 0.5, "whole_share": 0.6}
+
+
+def ucf_tracks(source: Path, folder: Path) -> Path:
+    """All of UCF101-24's tubes, as a data set without videos."""
+    folder.mkdir()
+    boxes = pl.read_csv(source / "boxes_all.csv.gz").rename({"tube": "track"})
+    boxes.filter(pl.col("x2") > pl.col("x1"), pl.col("y2") > pl.col("y1")).write_csv(
+        folder / "boxes.csv"
+    )
+    pl.read_csv(source / "videos.csv").select("video", "split1").write_csv(folder / "splits.csv")
+    Facts(every_video=VideoFacts(rate=25, size=(320, 240))).save(folder)
+    return folder
+
+
+def main(data: Path, jaad: Path, out: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        ucf = ucf_tracks(data / "ucf24", Path(scratch, "ucf24"))
+        walkers = write_walkers(Path(scratch, "walkers"), 1500)
+        # The first split of each: default, split1, split1, and a seeded one.
+        datasets = [jaad, ucf, data / "jhmdb", walkers]
+        foreact.train(*datasets, preset="motion", out=out, settings=SETTINGS, progress=Bars())
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

@@ -1,0 +1,58 @@
+"""Training samples of the forecaster: a history as a stream sees it, and the true future."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from foreact.motion.config import MotionConfig
+from foreact.tracking.labelled import LabelledTrack
+from foreact.tracking.network import mirrored
+from foreact.tracking.simulation import TrackPool
+
+LEAST_FUTURE_S = 0.1
+# A sample has one target between each two of these times.
+TARGET_EDGES_S = np.array([0, 0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1.0, 1.15, 1.3, 1.5, 2.0, 3.0])
+
+
+class Batch(NamedTuple):
+    boxes: Tensor  # (B, L, 4) and
+    context: Tensor  # (B, 4) as in `Histories`
+    ahead_s: Tensor  # (B, H)
+    true: Tensor  # (B, H, 4)
+    labelled: Tensor  # (B, H)
+    names: Sequence[str]
+
+
+class Sampler:
+    def __init__(self, datasets: Sequence[Sequence[LabelledTrack]], config: MotionConfig) -> None:
+        """A data set's share of the samples goes with the root of its size."""
+        self._config = config
+        self._pool = TrackPool([track for tracks in datasets for track in tracks])
+        dataset_of = np.arange(len(datasets)).repeat(list(map(len, datasets)))[self._pool.track_of]
+        self._rows = np.flatnonzero(self._pool.left_s() >= LEAST_FUTURE_S)
+        counts = np.bincount(dataset_of[self._rows])
+        self._odds = np.cumsum(counts[dataset_of[self._rows]] ** -0.5)
+
+    def batch(self, size: int, rng: np.random.Generator) -> Batch:
+        config, pool = self._config, self._pool
+        rows = self._rows[self._odds.searchsorted(np.sort(rng.random(size)) * self._odds[-1])]
+        pace = np.exp(config.pace * rng.standard_normal(size))
+        ahead_s = rng.uniform(
+            TARGET_EDGES_S[:-1], TARGET_EDGES_S[1:], (size, len(TARGET_EDGES_S) - 1)
+        )
+        boxes, context = map(torch.from_numpy, pool.seen(rows, pace, config.roughness, rng))
+        true, labelled = pool.later(rows, ahead_s * pace[:, None])
+        both = torch.cat([boxes, torch.from_numpy(true).float()], 1)
+        flipped = torch.from_numpy(rng.random((size, 1, 1)) < 0.5)
+        both = torch.where(flipped, mirrored(both, context), both)
+        return Batch(
+            both[:, : boxes.shape[1]],
+            context,
+            torch.from_numpy(ahead_s).float(),
+            both[:, boxes.shape[1] :],
+            torch.from_numpy(labelled),
+            list(map(pool.name, rows.tolist())),
+        )
