@@ -16,13 +16,14 @@ import numpy as np
 from foreact.core.arrays import Image
 from foreact.core.results import Result
 from foreact.jobs.run import run
-from foreact.report.run_folder import read_record
+from foreact.report.run_folder import read_record, read_results
 from foreact.stream import Stream
 from tests.support.cameras import RtspCamera, age_s
+from tests.support.videos import street
 
 STEP_S = 0.5
 RATE = 10
-SIZES = [(192, 144), (192, 144), (256, 144), (256, 144)]  # between the restarts
+SIZES = [(256, 160), (256, 160), (320, 192), (320, 192)]  # between the restarts
 DOWN_S = 2.0
 
 
@@ -43,9 +44,10 @@ def watch(url: str, folder: Path, duration_s: float) -> None:
 
 
 def main(duration_s: float = 32) -> None:
+    walkers = [picture[120:360, 280:660].copy() for picture in street(100)]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        with RtspCamera(folder, SIZES[0], RATE) as camera:
+        with RtspCamera(folder, SIZES[0], RATE, walkers) as camera:
             watcher = multiprocessing.get_context("spawn").Process(
                 target=watch, args=(camera.url, folder, duration_s)
             )
@@ -57,11 +59,13 @@ def main(duration_s: float = 32) -> None:
                 camera.start()
             watcher.join()
         record = read_record(folder / "run")
+        people = {actor.id for result in read_results(folder / "run") for actor in result.actors}
         times_s, delays_s, megabytes = np.loadtxt(folder / "notes.txt").T
     settled = megabytes[times_s > duration_s / 10]
     print(
         f"{record.duration_s:.0f} s of RTSP at {RATE} frames a second, {STEP_S} s a step: "
-        f"{record.frames} results, {record.dropped} dropped, complete: {record.complete}"
+        f"{record.frames} results, {record.dropped} dropped, {len(people)} tracks, "
+        f"complete: {record.complete}"
     )
     gaps = ", ".join(f"{end - start:.1f} s" for start, end in record.gaps)
     print(f"gaps, for {len(SIZES) - 1} restarts of {DOWN_S:g} s: {gaps}")

@@ -16,18 +16,20 @@ import numpy as np
 
 USER, PASSWORD = "admin", "hunter2secret"
 BITS = 32
+GREY = np.full((1, 1, 3), 128, np.uint8)
 
 
-def stamped_picture(size):
-    """Black and white columns: the bits of the wall clock's milliseconds."""
+def stamped_picture(size, scene=GREY):
+    """Along its top edge, in black and white, are the bits of the wall clock's milliseconds."""
     bits = (round(time.time() * 1000) >> np.arange(BITS) & 1).astype(np.uint8) * 255
-    grey = cv2.resize(bits[None], size, interpolation=cv2.INTER_NEAREST)
-    return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+    picture = cv2.resize(scene, size)
+    picture[:16] = bits[np.arange(size[0]) * BITS // size[0], None]
+    return picture
 
 
 def age_s(image):
     columns = ((np.arange(BITS) + 0.5) * image.shape[1] / BITS).astype(int)
-    bits = (image[len(image) // 2, columns, 0] > 127).astype(np.int64)
+    bits = (image[8, columns, 0] > 127).astype(np.int64)
     return (round(time.time() * 1000) - int(bits @ 2 ** np.arange(BITS))) % 2**BITS / 1000
 
 
@@ -46,7 +48,8 @@ def wait_until(condition, timeout_s=30):
 class RtspCamera:
     """mediamtx, with only RTSP on, and a thread that sends it H.264."""
 
-    def __init__(self, folder, size=(128, 96), rate=10):
+    def __init__(self, folder, size=(128, 96), rate=10, scenes=(GREY,)):
+        self._scenes = itertools.cycle(scenes)
         self.size, self.rate, self.port = size, rate, free_port()
         self.url = f"rtsp://{USER}:{PASSWORD}@127.0.0.1:{self.port}/cam"
         allowed = [{"action": "publish"}, {"action": "read"}]
@@ -93,7 +96,8 @@ class RtspCamera:
                 stream.cctx.width, stream.cctx.height = self.size
                 started_at, pts = time.monotonic(), -1
                 for count in itertools.count(1):
-                    frame = av.VideoFrame.from_ndarray(stamped_picture(self.size), "rgb24")
+                    picture = stamped_picture(self.size, next(self._scenes))
+                    frame = av.VideoFrame.from_ndarray(picture, "rgb24")
                     frame.pts = pts = max(round((time.monotonic() - started_at) * 1000), pts + 1)
                     frame.time_base = Fraction(1, 1000)
                     out.mux(stream.encode(frame))

@@ -9,7 +9,7 @@ import PIL.Image
 import pytest
 
 import foreact
-from foreact.core.errors import ForeactError, SettingError, VideoError
+from foreact.core.errors import DataError, ForeactError, SettingError, VideoError
 from foreact.jobs.run import outputs, predict, run
 from foreact.report.run_folder import read_record, read_results
 from foreact.video.files import open_video
@@ -146,6 +146,18 @@ def test_boxes_follow_a_change_of_size_and_the_copy_keeps_the_first():
     for key in kept:
         assert np.array(after[key]) * 1.5 == pytest.approx(before[key], abs=30)
     assert [frame.size for frame in open_video(folder / "annotated.mp4")] == [(768, 576)] * 11
+
+
+def test_given_detections_replace_the_detector_and_must_fit_their_video(clip):
+    Path("det.txt").write_text("".join(f"{n},-1,11,11,20,40,0.9\n" for n in range(1, 6)))
+    [actor] = list(predict(clip, detections="det.txt"))[-1].actors
+    assert actor.box == pytest.approx((10, 10, 30, 50), abs=1)
+    with pytest.raises(ForeactError, match="2 of 2 sources failed"):
+        run(clip, clip, detections="det.txt")
+    Path("det.txt").write_text("6,-1,11,11,20,40,0.9\n")
+    with pytest.raises(DataError, match="the video has 5 frames"):
+        run(clip, detections="det.txt")
+    assert not Path("runs").exists()
 
 
 def test_a_pipe_gets_the_lines_and_the_disk_nothing(clip):

@@ -1,6 +1,7 @@
 """Sources on one side, and a list of outputs on the other."""
 
 import itertools
+import math
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -90,11 +91,8 @@ def run(
         for origin in origins:
             try:
                 watch = Watch(origin, models, detections=detections, progress=progress, **options)
-                if watch.live and origin is not origins[-1] and not options.get("duration"):
-                    raise VideoError(
-                        f"{origin.name}: is live, so the sources after it would never start. "
-                        "Give each camera a command of its own, or add --duration."
-                    )
+                if len(origins) > 1:
+                    _check_among_others(watch, last=origin is origins[-1])
                 play(watch)
             except (VideoError, DataError) as error:
                 if not collection:
@@ -105,6 +103,19 @@ def run(
             names = ", ".join(failed[:5]) + ", ..." * (len(failed) > 5)
             raise ForeactError(f"{len(failed)} of {len(origins)} sources failed: {names}.")
     return folders.root
+
+
+def _check_among_others(watch: Watch, *, last: bool) -> None:
+    if watch.live and not last and math.isinf(watch.duration_s):
+        raise VideoError(
+            f"{watch.origin.name}: is live, so the sources after it would never start. "
+            "Give each camera a command of its own, or add --duration."
+        )
+    if watch.given and not watch.given.names_videos:
+        raise DataError(
+            f"{watch.given.path}: does not say which boxes are those of {watch.origin.name}. "
+            "Run one source at a time, or give a table with a video column."
+        )
 
 
 def _listed(model: Models) -> list[ModelLike]:

@@ -11,6 +11,7 @@ from foreact.core.errors import ForeactError
 from foreact.core.progress import Progress, log
 from foreact.jobs.run.sources import printable
 from foreact.jobs.run.watching import Seen, Watch
+from foreact.report import bouts, label_exports, track_tables
 from foreact.report.overlay import Overlay
 from foreact.report.run_folder import ANNOTATED, PREDICTIONS, RECORD, RunRecord
 from foreact.video.overlap import behind
@@ -21,7 +22,16 @@ if TYPE_CHECKING:
 
 PAGE = "index.html"
 # The record is last, so that a folder is known as a run's until all else in it is gone.
-RESULT_NAMES = (PREDICTIONS, ANNOTATED, PAGE, "page", RECORD)
+RESULT_NAMES = (
+    PREDICTIONS,
+    ANNOTATED,
+    *track_tables.FILES,
+    *bouts.FILES,
+    *label_exports.FILES,
+    PAGE,
+    "page",
+    RECORD,
+)
 SAVE_EVERY_S = 5.0
 KEEP_FREE_BYTES = 500_000_000
 
@@ -67,6 +77,10 @@ def files(folder: Path, watch: Watch, first: Seen, video_gb: float | None) -> It
         count = stack.enter_context(_record(folder, watch, first))
         file = stack.enter_context((folder / PREDICTIONS).open("x", encoding="utf-8", newline=""))
         outputs = [stack.enter_context(lines(file)), count]
+        if first.image is not None:
+            tables = track_tables.TrackTables(folder, events=bool(watch.stream.zones))
+            stack.enter_context(tables)
+            outputs.append(lambda seen: tables.add(seen.result))
         if video_gb and first.image is not None:
             outputs.append(stack.enter_context(_annotated(folder / ANNOTATED, watch, video_gb)))
 
@@ -120,20 +134,26 @@ def _record(folder: Path, watch: Watch, first: Seen) -> Iterator[Output]:
                     "so the run stops. Make room, or send the results to a pipe with --out -."
                 )
 
+    @contextmanager
+    def noting_failure() -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            cause = "Interrupted." if isinstance(error, KeyboardInterrupt) else str(error)
+            record.complete, record.problem = False, record.problem or printable(cause)
+            raise
+        finally:
+            save()
+
     save()
     try:
-        yield count
-        record.complete = True
-    except KeyboardInterrupt:
-        record.problem = "Interrupted."
-        raise
-    except (ForeactError, OSError) as error:
-        record.problem = str(error)
-        raise
+        with noting_failure():
+            yield count
+            record.complete = True
     finally:
-        save()
         if record.frames:
-            _write_reports(folder)
+            with noting_failure():
+                _write_reports(folder)
 
 
 def _describe(watch: Watch, first: Seen) -> RunRecord:
@@ -154,4 +174,6 @@ def _describe(watch: Watch, first: Seen) -> RunRecord:
 def _write_reports(folder: Path) -> None:
     from foreact.report.run_page import write_page
 
-    write_page(folder)
+    bouts.write_bouts(folder)
+    label_exports.write_exports(folder)
+    write_page(folder)  # last, since it links the rest

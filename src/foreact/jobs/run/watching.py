@@ -14,7 +14,7 @@ from foreact.core.results import Result
 from foreact.data.features import SUFFIXES as FEATURE_SUFFIXES
 from foreact.jobs.run.sources import Origin
 from foreact.stream import Stream
-from foreact.video.files import Source, open_video
+from foreact.video.files import Source, open_video, survey
 from foreact.video.links import open_camera, open_url
 from foreact.video.live import LiveSource
 from foreact.video.overlap import ahead
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from foreact.steps.feature_file import FeatureFile
 
 FPS_RANGE = (0.001, 10_000)
+_FOR_FILES = "--fps and --detections"
 
 
 class Seen(NamedTuple):
@@ -49,15 +50,17 @@ class Watch:
             raise SettingError(f"The duration is {duration:g}. Give seconds above 0.")
         self.origin, self.stream = origin, Stream(*models, **stream_options)
         self.duration_s = duration or math.inf
-        self._given = None
+        self.given = None
         if detections is not None:
             from foreact.tracking.detection_file import read_detections
 
-            self._given = read_detections(Path(detections), str(origin.path or origin.name))
+            self.given = read_detections(Path(detections), str(origin.path or origin.name))
         self.source: Source | FeatureFile
         if origin.path and origin.path.suffix.lower() in FEATURE_SUFFIXES:
             from foreact.steps import feature_file
 
+            if fps or detections:
+                raise SettingError(f"{origin.name}: has no pictures. Leave out {_FOR_FILES}.")
             anticipator = self.stream.parts.chosen.get("anticipator")
             rows = self.source = feature_file.FeatureFile(origin.path, anticipator)
             self.seen = self._of_features(rows)
@@ -68,8 +71,10 @@ class Watch:
         if self.live and (fps or detections):
             raise SettingError(
                 f"{origin.name}: is live, so it keeps its own time and drops frames. "
-                "Leave out --fps and --detections."
+                f"Leave out {_FOR_FILES}."
             )
+        if self.given and origin.path and self.given.frames > (self.source.expected_frames or 0):
+            self.given.check_length(len(survey(origin.path)[0]))  # the header's count may be wrong
 
     @property
     def expected_frames(self) -> int | None:
@@ -84,10 +89,10 @@ class Watch:
             for count, frame in enumerate(frames, 1):  # noqa: B007
                 if frame.time_s >= self.duration_s:
                     return
-                given = None if self._given is None else self._given.on(frame.index)
+                given = None if self.given is None else self.given.on(frame.index)
                 yield Seen(frame.image, self.stream.step(frame.image, frame.time_s, given))
-        if self._given is not None:
-            self._given.check_length(count)
+        if self.given is not None:
+            self.given.check_length(count)
 
     def _of_features(self, rows: Iterable[tuple[Any, float]]) -> Generator[Seen, None, None]:
         for row, time_s in rows:
