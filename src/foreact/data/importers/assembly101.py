@@ -13,7 +13,7 @@ from foreact.data.limits import read_lines, table_in
 from foreact.data.splits import PART_SPELLINGS
 from foreact.data.tables import LINE, Columns, read_headerless, read_table
 
-RATE = 30
+RATE, POSE_RATE = 30, 60
 FINE, COARSE = "fine-grained-annotations", "coarse-annotations"
 NAMES: Columns = dict.fromkeys(["action_cls", "verb_cls", "noun_cls"], pl.String)
 FRAMES: Columns = dict.fromkeys(["start_frame", "end_frame"], pl.Int64)
@@ -39,7 +39,7 @@ def read(path: Path, labels: Labels) -> None:
     files = [file for file in files if any("actioncls" in keys for keys in headers(file))]
     for file in files:
         part = PART_SPELLINGS.get(file.name.partition(".")[0])
-        table = _fine_actions(file, steps, toys).with_columns(part=pl.lit(part, pl.String))
+        table = _fine_actions(file, steps, toys, labels).with_columns(part=pl.lit(part, pl.String))
         _add(table, fine, labels, file)
     if not files:
         if (actions_path := table_in(coarse, "actions")) is None:
@@ -52,14 +52,21 @@ def read(path: Path, labels: Labels) -> None:
         _add(table, coarse, labels, coarse)
 
 
-def _fine_actions(file: Path, steps: pl.DataFrame, toys: pl.DataFrame) -> pl.DataFrame:
+def _fine_actions(
+    file: Path, steps: pl.DataFrame, toys: pl.DataFrame, labels: Labels
+) -> pl.DataFrame:
     optional: Columns = {"toy_name": pl.String, "is_shared": pl.Boolean}
     table = read_table(file, {"video": pl.String, **FRAMES, **NAMES}, optional)
+    # The tables for hand poses name no views. They last twice as many frames as the coarse steps.
+    viewless = not table["video"].str.contains("/").any()
+    if (rate := labels.options.fps or (POSE_RATE if viewless else RATE)) != RATE:
+        labels.note(f"The fine actions were read at {rate:g} frames a second. --fps changes that.")
+    table = table.with_columns(pl.col(*FRAMES) * RATE / rate)
     video = pl.col("video").str.strip_suffix(".mp4")
-    middle = (pl.col("start_frame") + pl.col("end_frame")) // 2
+    middle = (pl.col("start_frame") + pl.col("end_frame")) / 2
     table = table.with_columns(video, recording=video.str.split("/").list.first(), middle=middle)
     steps = steps.select(
-        "recording", "mode", begun="start_frame", ended="end_frame", goal="action_cls"
+        "recording", "mode", begun=pl.col("start_frame") * 1.0, ended="end_frame", goal="action_cls"
     )
     table = table.sort("middle").join_asof(
         steps.sort("begun"),

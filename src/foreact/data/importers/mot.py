@@ -30,7 +30,7 @@ def recognises(path: Path) -> bool:
     if path.is_dir():
         return any((path / name).is_file() for name in _TRUTH)
     cells = first_cells(path)
-    return 6 <= len(cells) <= 10 and all(map(is_number, cells)) and path.name != "det.txt"
+    return 6 <= len(cells) <= 10 and all(map(is_number, cells))
 
 
 def read(path: Path, labels: Labels) -> None:
@@ -40,6 +40,9 @@ def read(path: Path, labels: Labels) -> None:
     names_path = path.with_name("labels.txt")  # only CVAT's export has it
     from_cvat = names_path.is_file()
     if table.height and (table["id"] == -1).all() and not from_cvat:
+        if path not in labels.paths:
+            labels.drop("files of detections, which are not tracks")
+            return
         raise DataError(
             f"{path}: every id is -1, so these are detections, not labelled tracks. "
             "Import gt.txt, or give this file to `foreact run --detections`."

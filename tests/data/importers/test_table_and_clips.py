@@ -1,0 +1,96 @@
+import shutil
+
+import pytest
+
+from foreact.core.errors import DataError, VideoError
+
+
+@pytest.fixture
+def read(write, imported):
+    return lambda text, **options: imported(write("t.csv", text), **options)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "File name;Frame;Left;Top;Width;Height;Class\nC:\\v\\KITCHEN.MP4;5;16;20;32;60;stir",
+        "time,xmin,ymin,xmax,ymax,action\n0:00.55,0.1,0.2,0.3,0.8,stir",
+    ],
+)
+def test_boxes_under_other_names_and_units(read, text):
+    assert read(text).boxes == [("kitchen", 5, 16, 20, 48, 80, "stir", None)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Clip;Onset;Offset;Behaviour\nkitchen;0:00,5;2;stir",
+        "start,duration,label\n0.5,1.5,stir",
+        "video,start frame,end frame,step\nkitchen.mp4,5,19,stir",
+    ],
+)
+def test_segments_under_other_names_and_units(read, text):
+    assert read(text).segments == [("kitchen", 0.5, 2, "stir", None)]
+
+
+def test_the_user_names_the_columns_of_action_and_goal(read):
+    made = read("start,end,action,hands,dish\n0,1,no,stir,tea", action=["hands"], goal="dish")
+    assert made.data.segment_table.select("action", "goal").rows() == [("stir", "tea")]
+
+
+def test_sparse_rows_leave_the_frames_between_unlabelled(read):
+    made = read("frame,x1,y1,x2,y2\n0,1,1,9,9\n10,,,,\n20,1,1,9,9\n20,1,1,9,9\n20,170,1,180,9")
+
+    assert made.data.labelled_frames("kitchen").tolist() == [0, 10, 20]
+    assert [row[1] for row in made.boxes] == [0, 20]
+    assert made.dropped == {"boxes outside the picture": 1, "boxes that were repeated": 1}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("frame,x1,y1,x2,y2\n1,1,1,9,9\n30,1,1,9,9", r":3: a box is on frame 30.*--first-frame 1"),
+        ("frame,x1,y1,x2,y2\n1,9,1,2,9", ":2: the box 9,1,2,9 is reversed"),
+        ("start,end,action\n5,19,stir", r":2: .*ends at 3 s.*start_frame"),
+        ("start,end,action\n2,1,stir", ":2: 'stir' in kitchen lasts from 2 to 1 s"),
+        ("video,start,end,action\nkitchn,0,1,stir", r"Did you mean 'kitchen'.*--skip-missing"),
+        ("video,start,end,action\na/kitchen,0,1,x\nb/kitchen,0,1,y", "would both be"),
+        ("start,end,action,split\n0,1,a,train\n1,2,a,test", "in both"),
+        ("who,what\n1,2", "no labels in a format that is known"),
+    ],
+)
+def test_wrong_labels_are_refused_and_nothing_is_left(read, tmp_path, text, message):
+    with pytest.raises(DataError, match=message):
+        read(text)
+    assert [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
+def test_missing_videos_are_skipped_only_when_asked(read):
+    made = read("video,start,end,action\nkitchen,0,1,a\ngone,0,1,b", skip_missing=True)
+    assert (made.data.videos, list(made.dropped.values())) == (["kitchen"], [1])
+
+
+def test_videos_of_one_name_in_two_folders_stay_apart(read, videos, tmp_path):
+    text = "video,start,end,action\nD:/day1/cam.mp4,0,1,a\nD:/day2/cam.mp4,0,1,b"
+    for day in ("day1", "day2"):
+        (tmp_path / "v" / day).mkdir(parents=True)
+        shutil.copy(videos / "kitchen.mp4", tmp_path / "v" / day / "cam.mp4")
+
+    assert read(text, videos=tmp_path / "v").data.videos == ["day1/cam", "day2/cam"]
+    assert len(read(text, videos=None).data.videos) == 2
+    with pytest.raises(DataError, match="could be"):
+        read("video,start,end,action\ncam,0,1,a", videos=tmp_path / "v")
+
+
+def test_class_folders_give_whole_clips_and_their_parts(write, imported, videos):
+    for name in ("train/sit/a", "train/run/a", "test/run/b"):
+        root = write(f"{name}.mp4", (videos / "kitchen.mp4").read_bytes()).parents[2]
+    made = imported(root, videos=None)
+
+    assert made.segments[0] == ("test/run/b", 0, 3, "run", None)
+    assert (made.data.source, made.data.split().test) == ("clips", ["test/run/b"])
+
+    write("train/run/broken.mp4", "no video")
+    with pytest.raises(VideoError, match=r"broken.mp4.*--skip-missing"):
+        imported(root, videos=None)
+    assert imported(root, videos=None, skip_missing=True).segments == made.segments
