@@ -94,8 +94,9 @@ def _fetch(hub_id: str, files: Sequence[str], progress: Progress) -> Path:
                 f"{hub_id}: has no {name}. Name a model with {', '.join(files)}."
             ) from None
         except Exception as error:  # its HTTP library changes, and those errors come through bare
+            cause = str(error.__cause__ or error).strip().partition("\n")[0][:60]
             raise ModelError(
-                f"Cannot download {hub_id} ({str(error).splitlines()[0][:80]}). Connect to "
+                f"Cannot download {name} of {hub_id} ({cause}). Check the name and connect to "
                 f"huggingface.co once, or run `hf download {hub_id} {' '.join(files)}` on another "
                 "machine and copy its Hugging Face cache to this one."
             ) from None

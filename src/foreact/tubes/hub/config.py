@@ -11,7 +11,7 @@ KIND, GRAPH = "hub-detector", "hub_detector"
 class HubConfig(Settings):
     detector_class: str = PERSON  # one of the model's own labels
     detect_every_s: NonNegativeFloat = 0.2  # optical flow moves the boxes in between
-    max_side: int = Field(640, ge=32)
+    max_side: int = Field(default=640, ge=32)
 
 
 class HubFacts(Settings):
