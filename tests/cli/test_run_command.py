@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -25,6 +26,13 @@ def test_without_a_source_the_sample_runs_and_the_last_line_names_the_results(cl
     for name in "annotated.mp4", "predictions.jsonl":
         assert str(Path("runs/sample", name)) in last_line
         assert Path("runs/sample", name).stat().st_size
+
+
+def test_a_plain_run_loads_no_heavy_library(cli):
+    done = cli("run", "--duration", 0.5, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "onnxruntime" in loaded
+    assert not loaded & {"torch", "polars", "scipy", "matplotlib"}
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import io
 import json
 import os
 import shutil
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from foreact.core.errors import DataError, ForeactError, SettingError, VideoErro
 from foreact.jobs.run import outputs, predict, run
 from foreact.report.run_folder import read_record, read_results
 from foreact.video.files import open_video
-from tests.support.cameras import MjpegCamera, http_server
+from tests.support.cameras import MjpegCamera, http_server, wait_until
 from tests.support.odd_videos import H264, cut, ffmpeg, joined, pattern
 from tests.support.videos import SAMPLE
 
@@ -172,6 +173,17 @@ def test_predict_refuses_bad_input_when_it_is_called(clip):
         predict("missing.mp4")
     with pytest.raises(VideoError, match="folder of videos"):
         predict(clip.parent)
+
+
+def test_leaving_the_loop_lets_go_of_the_camera():
+    def reading():
+        return any(thread.name == "foreact-live" for thread in threading.enumerate())
+
+    with http_server(MjpegCamera) as address:
+        for _ in predict(f"http://{address}/cam"):
+            assert reading()
+            break
+        wait_until(lambda: not reading(), timeout_s=5)
 
 
 def test_a_live_recording_ends_at_its_cap_while_the_results_go_on(caplog):

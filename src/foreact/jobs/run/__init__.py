@@ -1,8 +1,7 @@
 """Sources on one side, and a list of outputs on the other."""
 
-import itertools
 import math
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, TextIO
@@ -31,8 +30,7 @@ def predict(
     origin = origin_of(source)
     if videos_in(origin):
         raise VideoError(f"{source}: is a folder of videos. Call predict on each of them.")
-    watch = Watch(origin, [*models, *_listed(model)], **options)
-    return (seen.result for seen in watch.seen)
+    return Watch(origin, [*models, *_listed(model)], **options).results()
 
 
 def run(
@@ -42,7 +40,10 @@ def run(
     overwrite: bool = False,
     video: bool = True,
     record_gb: float = 2.0,
-    serve: Mapping[str, Any] | None = None,
+    serve: bool = False,
+    host: str = "127.0.0.1",
+    port: int | None = None,
+    token: str | None = None,
     detections: str | Path | None = None,
     progress: Progress = QUIET,
     **options: Any,
@@ -51,7 +52,7 @@ def run(
 
     Several sources get a folder each in it, and a bad one raises only when the rest are done. An
     open file as `out` gets the lines of `predictions.jsonl` and nothing else. `serve` opens the
-    live page, with any of `host`, `port` and `token`. `options` are those of `predict`.
+    live page, at `host` and `port`, behind `token`. `options` are those of `predict`.
     """
     if not record_gb > 0:
         raise SettingError(f"--record-gb is {record_gb:g}. Give more than 0, or add --no-video.")
@@ -65,28 +66,29 @@ def run(
 
     def play(watch: Watch) -> None:
         with ExitStack() as stack:
-            steps = stack.enter_context(closing(watch.seen))
-            first = next(steps)  # before anything is written, since most faults show here
+            stack.enter_context(closing(watch.seen))
+            steps = watch.start()  # before anything is written
             if pipe:
                 wanted = [outputs.lines(pipe)]
             else:
                 folder = folders.make(watch.origin)
-                wanted = [outputs.files(folder, watch, first, record_gb if video else None)]
+                wanted = [outputs.files(folder, watch, record_gb if video else None)]
             if server:
-                wanted.append(outputs.served(server, watch, first))
+                wanted.append(outputs.served(server, watch))
             takers = [stack.enter_context(o) for o in (*wanted, outputs.bar(progress, watch))]
-            for seen in itertools.chain([first], steps):
+            for seen in steps:
                 for take in takers:
                     take(seen)
 
     failed = []
     with ExitStack() as stack:
         server = None
-        if serve is not None:
+        if serve:
             from foreact.report.live import LiveServer
 
             title, zones = collection or origins[0].name, options.get("zones", ())
-            server = stack.enter_context(LiveServer(title, zones=zones, **serve))
+            server = LiveServer(title, zones=zones, host=host, port=port, token=token)
+            stack.enter_context(server)
         stack.enter_context(folders)
         for origin in origins:
             try:

@@ -32,6 +32,7 @@ class RunFolders:
         overwrite: bool,
     ) -> None:
         self.root, self._collection = out, collection
+        self._overwrite = overwrite
         self._made: list[Path] = []
         names = _distinct(origin.stem for origin in origins) if collection else [""]
         self._names = dict(zip(origins, names, strict=True))
@@ -60,6 +61,7 @@ class RunFolders:
         """The folder, less an earlier run's results: a stale one would pass for this run's."""
         self.root = self.root or _new_folder(self._collection or origin.stem)
         folder = self.root / self._names[origin]
+        _check_free(folder, set(), overwrite=self._overwrite)  # another run may have come first
         folder.mkdir(parents=True, exist_ok=True)
         for path in _results_in(folder):
             if path.is_dir() and not path.is_symlink():

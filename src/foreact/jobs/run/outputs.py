@@ -55,9 +55,9 @@ def bar(progress: Progress, watch: Watch) -> Iterator[Output]:
 
 
 @contextmanager
-def served(server: "LiveServer", watch: Watch, first: Seen) -> Iterator[Output]:
+def served(server: "LiveServer", watch: Watch) -> Iterator[Output]:
     """Holds a recording to its own pace, so that it can be watched."""
-    live, zero_at = watch.live, time.monotonic() - first.result.time
+    live, zero_at = watch.live, time.monotonic()
 
     def publish(seen: Seen) -> None:
         delay_s = (live.now_s() if live else time.monotonic() - zero_at) - seen.result.time
@@ -70,18 +70,18 @@ def served(server: "LiveServer", watch: Watch, first: Seen) -> Iterator[Output]:
 
 
 @contextmanager
-def files(folder: Path, watch: Watch, first: Seen, video_gb: float | None) -> Iterator[Output]:
+def files(folder: Path, watch: Watch, video_gb: float | None) -> Iterator[Output]:
     """A whole run folder, written on another thread. Without `video_gb` it gets no video."""
     with ExitStack() as stack:
         # Entered first, so that it calls the run complete only once the others have closed.
-        count = stack.enter_context(_record(folder, watch, first))
+        count = stack.enter_context(_record(folder, watch))
         file = stack.enter_context((folder / PREDICTIONS).open("x", encoding="utf-8", newline=""))
         outputs = [stack.enter_context(lines(file)), count]
-        if first.image is not None:
+        if watch.size:
             tables = track_tables.TrackTables(folder, events=bool(watch.stream.zones))
             stack.enter_context(tables)
             outputs.append(lambda seen: tables.add(seen.result))
-        if video_gb and first.image is not None:
+        if video_gb and watch.size:
             outputs.append(stack.enter_context(_annotated(folder / ANNOTATED, watch, video_gb)))
 
         def write(seen: Seen) -> None:
@@ -112,9 +112,9 @@ def _annotated(path: Path, watch: Watch, live_gb: float) -> Iterator[Output]:
 
 
 @contextmanager
-def _record(folder: Path, watch: Watch, first: Seen) -> Iterator[Output]:
+def _record(folder: Path, watch: Watch) -> Iterator[Output]:
     """Keeps `run.json` true, and at the end writes what is made from the finished files."""
-    live, record, saved_at = watch.live, _describe(watch, first), time.monotonic()
+    live, record, saved_at = watch.live, _describe(watch), time.monotonic()
 
     def save() -> None:
         if live:
@@ -156,14 +156,14 @@ def _record(folder: Path, watch: Watch, first: Seen) -> Iterator[Output]:
                 _write_reports(folder)
 
 
-def _describe(watch: Watch, first: Seen) -> RunRecord:
+def _describe(watch: Watch) -> RunRecord:
     stream, path = watch.stream, watch.origin.path
     models = (part.model.folder.resolve().name for part in stream.parts.chosen.values())
     return RunRecord(
         source=watch.origin.name,
         path=None if path is None else printable(str(path.resolve())),
         live=watch.live is not None,
-        size=None if first.image is None else (first.image.shape[1], first.image.shape[0]),
+        size=watch.size,
         rate=float(watch.source.rate),
         models=list(dict.fromkeys(models)),
         horizon=stream.horizon,

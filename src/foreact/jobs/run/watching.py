@@ -1,14 +1,15 @@
 """One source through one stream: the path that `predict` and `run` share."""
 
+import itertools
 import math
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from foreact.core.arrays import Image
-from foreact.core.errors import SettingError
+from foreact.core.errors import DataError, SettingError
 from foreact.core.model_folder import ModelLike
 from foreact.core.results import Result
 from foreact.data.features import SUFFIXES as FEATURE_SUFFIXES
@@ -50,6 +51,7 @@ class Watch:
             raise SettingError(f"The duration is {duration:g}. Give seconds above 0.")
         self.origin, self.stream = origin, Stream(*models, **stream_options)
         self.duration_s = duration or math.inf
+        self.size: tuple[int, int] | None = None  # of the first picture, from `start` on
         self.given = None
         if detections is not None:
             from foreact.tracking.detection_file import read_detections
@@ -80,6 +82,19 @@ class Watch:
     def expected_frames(self) -> int | None:
         stated = self.source.expected_frames
         return stated and math.ceil(min(stated, self.duration_s * self.source.rate))
+
+    def results(self) -> Generator[Result, None, None]:
+        with closing(self.seen):  # a caller who stops early lets go of the camera at once
+            for seen in self.seen:
+                yield seen.result
+
+    def start(self) -> Iterator[Seen]:
+        """All of `seen`, with the first step taken now, since most faults show in it."""
+        if (first := next(self.seen, None)) is None:
+            raise DataError(f"{self.origin.name}: holds nothing that early. Raise --duration.")
+        if first.image is not None:
+            self.size = first.image.shape[1], first.image.shape[0]
+        return itertools.chain(iter([first]), self.seen)  # a spent iterator lets go of its picture
 
     def _of_frames(self, source: Source) -> Generator[Seen, None, None]:
         # A live frame that was fetched ahead would be stale by its turn.
