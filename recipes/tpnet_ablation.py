@@ -12,16 +12,27 @@ import time
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
+from statistics import fmean
+from typing import Any
 
 import foreact
 from foreact.core.model_folder import MANIFEST, DataRecord, Manifest
 from foreact.core.progress import QUIET
 from foreact.learning.task import Run
+from foreact.report.plots import draw_lines, figure
+from foreact.tubes.predictions import SHARES
+from foreact.tubes.scores import CURVES
 from foreact.tubes.tpnet.config import TpnetConfig
 from foreact.tubes.tpnet.samples import Clip, load_clips
 from foreact.tubes.tpnet.training import train_tpnet
 
 SPLIT = "split1"
+HEADLINE = [
+    "frame_map@0.5",
+    *(f"video_map@{iou}" for iou in (0.2, 0.5, 0.75, "0.5:0.95")),
+    "accuracy",
+]
+BASELINES = ("hold_still", "constant_velocity")
 SMALL = TpnetConfig().changed(
     {
         "trunk": "mobilenetv4_conv_small.e2400_r224_in1k",
@@ -40,14 +51,14 @@ STAGE = {
     "variant": "ssd",
     "streams": "late",
     "frozen_stride": 4,
-    "steps": 2000,
+    "steps": 1400,
     "learning_rate": 1e-3,
 }
 BUDGET = {
     "streams": "rgb",
     "frozen_stride": 16,
     "warm_heads": True,
-    "steps": 250,
+    "steps": 150,
     "learning_rate": 3e-4,
 }
 RUNS: dict[str, dict[str, object]] = {
@@ -93,15 +104,39 @@ def trained(
     return foreact.load_model(folder)
 
 
+def print_tables(scores: Mapping[str, Any]) -> None:
+    """Markdown rows: the headline scores, then p-mAP as the model, still and on a straight line."""
+    for name, run in scores.items():
+        print(f"| {name} |", *(f"{run[key]:.1f} |" for key in HEADLINE))
+    for name, run in scores.items():
+        curves = [each["curves"]["p_map"] for each in (run, *map(run["baselines"].get, BASELINES))]
+        figures = [curve[0] for curve in curves] + [fmean(curve[:-1]) for curve in curves]
+        print(f"| {name} |", *(f"{figure:.1f} |" for figure in figures))
+
+
+def plot_curves(scores: Mapping[str, Any], path: Path) -> None:
+    lines = {name: scores[name]["curves"] for name in ("451", "AMTnet", "051", "053", "453")}
+    lines["451, held still"] = scores["451"]["baselines"]["hold_still"]["curves"]
+    with figure((11, 3), path) as made:
+        for axes, key in zip(made.subplots(1, len(CURVES)), CURVES, strict=True):
+            draw_lines(axes, SHARES, {name: curves.get(key) for name, curves in lines.items()})
+            axes.set(title=key, xlabel="observed, %")
+        made.legend(*axes.get_legend_handles_labels(), loc="outside right center")
+
+
 def main(root: str, out: str) -> None:
     dataset = foreact.Dataset(root)
     stage = trained(dataset, Path(out) / "stage", STAGE)
+    scores = {}
     for name, changes in RUNS.items():
         folder = Path(out) / name.replace(", ", "-").replace(" ", "-")
         if not (path := folder / "scores.json").is_file():
             print(f"{time.process_time():.0f} s of CPU: {name}", file=sys.stderr)
             model = trained(dataset, folder, BUDGET | changes, stage)
             path.write_text(json.dumps(foreact.evaluate(root, model, split=SPLIT)))
+        scores[name] = json.loads(path.read_text())
+    print_tables(scores)
+    plot_curves(scores, Path(out) / "curves.png")
 
 
 if __name__ == "__main__":

@@ -33,3 +33,11 @@ def cli():
         return done
 
     return run
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Keeps tests out of the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FOREACT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

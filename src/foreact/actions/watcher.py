@@ -105,15 +105,15 @@ class Watcher:
             ranked = sorted(waits, key=lambda item: -item[0].claim * item[2])
             return [item[:2] for item in ranked[: int(min(left, len(ranked)))]]
 
-        def waited(history: deque[tuple[float, Any]]) -> float:
-            return now_s - history[-1][0] if history else config.window_s
+        def waited(memory: _Memory, history: deque[tuple[float, Any]]) -> float:
+            return now_s - (history[-1][0] if history else memory.first_s - config.window_s)
 
-        due = [(s, m, wait) for s, m in seen if (wait := waited(m.looks)) >= config.look_every_s]
+        due = [(s, m, wait) for s, m in seen if (wait := waited(m, m.looks)) >= config.look_every_s]
         for sighting, memory in queue(due, self._looks_left):
             crop = square_crop(frame.image, sighting.box, MARGIN, config.crop_side)
             self._remember(memory.looks, now_s, self._encode(crop))
             self._looks_left -= 1
-        idle = [(s, m, FLOW_GAP_S + waited(m.flows)) for s, m in seen if m.looks and not m.start]
+        idle = [(s, m, FLOW_GAP_S + waited(m, m.flows)) for s, m in seen if m.looks and not m.start]
         for sighting, memory in queue(idle, self._flows_left):
             memory.start = _Start(now_s, sighting.box, grey_crop(frame.image, sighting.box))
             self._flows_left -= 1

@@ -1,7 +1,6 @@
 """A model is a folder: `model.json`, and the ONNX graphs of its parts."""
 
 import hashlib
-import json
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -12,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from foreact.core.errors import ModelError
 from foreact.core.graph import Graph
 from foreact.core.settings import Settings, first_problem
+from foreact.core.stored import read_stored
 
 FORMAT = 1
 MANIFEST = "model.json"
@@ -135,17 +135,4 @@ def shipped_model(name: str) -> Model:
 
 
 def _load(folder: Path) -> Model:
-    path = folder / MANIFEST
-    try:
-        content = json.loads(path.read_bytes())
-        version = content.get("format") if isinstance(content, dict) else None
-        if isinstance(version, int) and version > FORMAT:
-            raise ModelError(
-                f"{path}: saved in format {version}, and this foreact reads up to {FORMAT}. "
-                "Upgrade foreact."
-            )
-        return Model(folder, Manifest.model_validate(content))
-    except ValidationError as error:
-        raise ModelError(f"{path}: {first_problem(error)}. {_REMEDY}") from None
-    except (ValueError, OSError) as error:
-        raise ModelError(f"{path}: not readable JSON ({error}). {_REMEDY}") from None
+    return Model(folder, read_stored(folder / MANIFEST, Manifest, FORMAT, ModelError, _REMEDY))

@@ -33,7 +33,7 @@ class Zone:
         object.__setattr__(self, "corners", tuple(corners))
         if not self.name:
             raise SettingError(f"A zone has no name. {_FORM}")
-        if len(corners) < 3 or not np.isfinite(corners).all():
+        if len(corners) < 3 or not (np.abs(corners) < 1e6).all():
             raise self._error(f"it needs two or more finite corners. {_FORM}")
         if _crosses_itself(corners):
             raise self._error("its edges cross. List the corners in order around the zone.")

@@ -26,12 +26,14 @@ def export_graph(
     examples: Sequence[Sequence[Tensor]],
     *,
     halve: bool = False,
+    unordered: bool = False,
 ) -> None:
     """Trace `network` on the first example, and check the graph on all of them.
 
     `inputs` gives each input's name and the axes that may vary; the examples should differ in
     those. Weights keep their names and are not folded, so that `load_weights` can read them.
     `halve` rounds the network's large weights to 16 bits and stores them so; it computes in 32.
+    `unordered` lets each output's rows come in any order: detectors rank near ties differently.
     """
     if halve:
         for weight in network.state_dict().values():
@@ -52,7 +54,7 @@ def export_graph(
             dynamo=False,
         )
     data = _with_halved_weights(file.getvalue()) if halve else file.getvalue()
-    check_graph(Graph(data, "cpu"), network, examples, path.name)
+    check_graph(Graph(data, "cpu"), network, examples, path.name, unordered)
     path.write_bytes(data)
 
 
@@ -73,7 +75,11 @@ def _with_halved_weights(data: bytes) -> bytes:
 
 
 def check_graph(
-    graph: Graph, network: nn.Module, examples: Sequence[Sequence[Tensor]], name: str
+    graph: Graph,
+    network: nn.Module,
+    examples: Sequence[Sequence[Tensor]],
+    name: str,
+    unordered: bool = False,
 ) -> None:
     for example in examples:
         with torch.no_grad():
@@ -81,6 +87,8 @@ def check_graph(
         got = graph(*(tensor.contiguous().numpy() for tensor in example))
         for ours, theirs in zip(got, [wanted] if torch.is_tensor(wanted) else wanted, strict=True):
             reference = theirs.numpy()
+            if unordered:
+                ours, reference = np.sort(ours, 0), np.sort(reference, 0)
             limit = TOLERANCE * max(1.0, float(np.abs(reference).max(initial=0)))
             if ours.shape != reference.shape or not np.allclose(ours, reference, 0, limit):
                 raise TrainingError(

@@ -36,7 +36,7 @@ def fit(task: Task[Any, Any], run: Run) -> History:
             trainer.step()
             if history.step in validate_at:
                 trainer.validate()
-            if history.step == steps or time.monotonic() - saved_at > CHECKPOINT_EVERY_S:
+            if history.step in validate_at or time.monotonic() - saved_at > CHECKPOINT_EVERY_S:
                 trainer.save()
                 saved_at = time.monotonic()
             update(history.step, trainer.status())

@@ -36,7 +36,7 @@ class Predictor(Protocol):
         """Take the next (D,) float32 row, or None where it is missing."""
 
     def logits(self) -> dict[str, Floats]:
-        """Of each output. The last class of "now" says that no step is under way."""
+        """Of each output. A class after the last action says that there is none."""
 
 
 def new_predictor(part: Part, facts: StepsFacts, device: str | None) -> Predictor:
@@ -93,10 +93,11 @@ class Anticipator:
 
     def _answer(self) -> Intent:
         names, logits = self._facts.names, self._predictor.logits()
+        count = len(names.actions)
         level = next((level for level in names.goals if level in logits), None)
         return Intent(
-            top_guesses(names.actions, softmax(logits["now"])[:-1]) if "now" in logits else None,
-            top_guesses(names.actions, softmax(logits["action"])),
+            top_guesses(names.actions, softmax(logits["now"])[:count]) if "now" in logits else None,
+            top_guesses(names.actions, softmax(logits["action"])[:count]),
             top_guesses(names.goals[level], softmax(logits[level])) if level else None,
         )
 

@@ -16,15 +16,12 @@ SUCCESSOR = "successor_from_true_labels"
 def baseline_rankings(
     trained: pl.DataFrame, scored: pl.DataFrame, every: pl.DataFrame, gap_s: float
 ) -> dict[str, dict[str, Ranking]]:
-    """For the `scored` segments. `trained` is by video and start; `every` holds their videos' rows.
+    """For the `scored` segments. `every` is the whole table.
 
     The successor is of the last step that has ended by the cut-off, which a model is not told.
     """
     actions = sorted(trained["action"].unique())
-    earlier = trained.select(pl.col("action").shift().over("video")).to_series()
-    # Nothing before is -1, and a step that training lacks is the row before that one.
-    before = numbered(earlier, actions)[0]
-    finished = _last_finished(scored, every, gap_s, actions)
+    before, finished = (_last_finished(part, every, gap_s, actions) for part in (trained, scored))
     found: dict[str, dict[str, Ranking]] = {PRIOR: {}, SUCCESSOR: {}}
     for kind in ("action", *PARTS, *goal_levels(trained)):
         labels, classes = numbered(trained[kind], [])
@@ -40,6 +37,7 @@ def baseline_rankings(
 def _last_finished(
     scored: pl.DataFrame, every: pl.DataFrame, gap_s: float, actions: list[str]
 ) -> Ints:
+    """Each segment's last finished action: -1 for none, and one past `actions` for another."""
     cutoffs = scored.select("video", end=pl.col("start") - gap_s).with_row_index("place")
     ended = every.select("video", "end", "action").sort("end", maintain_order=True)
     found = cutoffs.sort("end").join_asof(ended, on="end", by="video", check_sortedness=False)

@@ -123,6 +123,7 @@ def _timeline(
     stops = info.first_row(table["end"].to_numpy()).clip(starts + 1, length)
     return Timeline(
         table["video"][0],
+        table["recording"][0],
         features if features.path.suffix == ".npz" else features.path,
         0,
         length,

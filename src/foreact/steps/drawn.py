@@ -77,11 +77,14 @@ def _pictures(steps: list[Step], rng: np.random.Generator) -> Iterator[Image]:
             )
         cup = np.array([(x - 52, y - 15), (x - 52, y + 82), (x + 52, y + 82), (x + 52, y - 15)])
         cv2.polylines(image, [cup], False, (50, 50, 60), 4, cv2.LINE_AA)
+        for item, home in homes.items():
+            if item != held:
+                _draw_item(image, item, home, 25)
         x, y = hand.astype(int).tolist()
         cv2.line(image, (x, y), (SIZE[0], SIZE[1] + 60), (60, 80, 120), 30, cv2.LINE_AA)
-        cv2.circle(image, (x + 12, y + 12), 26, (225, 165, 125), -1, cv2.LINE_AA)
-        for item, home in homes.items():
-            _draw_item(image, item, *((hand, 40) if item == held else (home, 25)))
+        if held:
+            _draw_item(image, held, hand - 40, 40)
+        cv2.circle(image, (x, y), 26, (225, 165, 125), -1, cv2.LINE_AA)
         yield image
 
 
@@ -89,7 +92,7 @@ def _hand(steps: list[Step], homes: dict[str, Floats], time_s: float) -> tuple[F
     """Where the hand is, and what it holds. It rests between steps, so it gives no step away."""
     stops, held = [(0.0, REST)], None
     for step in steps:
-        home, over_cup = homes[step.item], CUP - [0, 50]
+        home, over_cup = homes[step.item] + 40, CUP + np.array([40, -10])
         stops += [(step.start - 0.4, REST), (step.start, home), (step.start + 0.4, over_cup)]
         stops += [(step.end - 0.4, over_cup), (step.end, home), (step.end + 0.4, REST)]
         held = step.item if step.start <= time_s < step.end else held

@@ -18,6 +18,7 @@ class Timeline:
     """A stretch of one video with S steps, by start. Places count rows from the stretch's first."""
 
     name: str
+    recording: str  # what its other views share with it
     source: Features | Path  # large stores are opened when needed: a process has few file handles
     first: int  # the video's row at which the stretch begins
     length: int

@@ -12,7 +12,7 @@ from foreact.core.results import Box
 from foreact.tracking.box_filter import BoxFilter, Guess
 from foreact.tracking.track import Track
 
-CONFIDENCE_S = 0.3  # confidence is the running mean of the strength over this time
+CONFIDENCE_S = 0.5  # confidence is the running mean of the strength over this time
 LOOKS_S = 1.0  # likewise the looks
 CROWDED = 0.3  # a box that others cover this much says little about the looks
 CROWD_DOUBT = 6.0  # and a wholly covered one is this many times as noisy
@@ -22,14 +22,15 @@ PRIOR = 5.0
 KNOWN_BONUS = 1.5  # for someone who has been shown, over an unsure track
 SENIORITY = 1.0  # reached after SENIOR_S
 SENIOR_S = 3.0
-MISSED_BONUS = 1.0  # or whoever is in front would keep every box that two people share
-SLACK = 0.16  # in box sizes, added to the filter's own uncertainty
+VAGUENESS_WEIGHT = 0.2  # against someone who could be anywhere by now
+SLACK = 0.2  # in box sizes, added to the filter's own uncertainty
 REACH = 4.0  # in standard deviations; nothing further away is weighed
 DISTANCE_WEIGHT = 3.0
 HEIGHT_WEIGHT, WIDTH_WEIGHT = 3.0, 1.0
-LOOKS_WEIGHT = 14.0
+LOOKS_WEIGHT = 18.0
 LOOKS_EVEN = 0.7  # the likeness that speaks neither for nor against
-STRENGTH_WEIGHT = 1.5
+LEAST_LIKENESS = 0.45  # from one frame to the next, so that a change of light loses no one
+STRENGTH_WEIGHT = 4.0  # times the confidence: the surest person gets the strongest box
 
 
 class Sighting(NamedTuple):
@@ -67,10 +68,10 @@ class Person:
         slack = (SLACK * max(guess.width, guess.height)) ** 2
         x_variance, y_variance = guess.x_variance + slack, guess.y_variance + slack
         reach = REACH * math.sqrt(x_variance)
-        prior = PRIOR - math.log(x_variance * y_variance / slack**2) / 2
-        prior += KNOWN_BONUS * (self.number is not None) + MISSED_BONUS * self.missed
+        prior = PRIOR - VAGUENESS_WEIGHT * math.log(x_variance * y_variance / slack**2)
+        prior += KNOWN_BONUS * (self.number is not None)
         prior += SENIORITY * min(self.age_s / SENIOR_S, 1)
-        evidence = {}
+        least, evidence = 0.0 if self.missed else LEAST_LIKENESS, {}
         for place in range(*(bisect(sightings, (guess.x + d,)) for d in (-reach, reach))):
             x, y, width, height, _, _, strength, looks = sightings[place]
             distance = (x - guess.x) ** 2 / x_variance + (y - guess.y) ** 2 / y_variance
@@ -79,8 +80,8 @@ class Person:
             odds = prior - DISTANCE_WEIGHT * math.log1p(distance / 4)
             odds -= HEIGHT_WEIGHT * abs(math.log(height / guess.height))
             odds -= WIDTH_WEIGHT * abs(math.log(width / guess.width))
-            odds += LOOKS_WEIGHT * (float(self._looks.dot(looks)) - LOOKS_EVEN)
-            odds += STRENGTH_WEIGHT * math.log(min(strength, 2))
+            odds += LOOKS_WEIGHT * (max(float(self._looks.dot(looks)), least) - LOOKS_EVEN)
+            odds += STRENGTH_WEIGHT * min(self.confidence, 1.5) * math.log(min(strength, 2))
             if odds > 0:
                 evidence[place] = odds
         return evidence

@@ -17,7 +17,7 @@ from foreact.tracking.track import Track
 # Strengths: scores as multiples of the detector's sure score. An id takes a confidence of 1.
 FOLLOW = 0.3  # weaker boxes are dropped
 START = 0.5  # weaker boxes only continue tracks
-STAY = 0.7  # someone with an id is shown while their confidence is above this
+STAY = 0.75  # someone with an id is shown while their confidence is above this
 NEWCOMER = 0.8  # of one sighting's strength is believed, where earlier frames showed no one
 WEAK_BOXES = 4  # how many below STAY are followed, and one more for each four above it
 

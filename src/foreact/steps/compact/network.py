@@ -49,10 +49,10 @@ class CompactNetwork(nn.Module):
         self.procedure_of = nn.Buffer(torch.from_numpy(np.nonzero(layout.used)[0].copy()))
         actions = layout.actions[layout.used, None] == np.arange(layout.action_count)
         self.action_of = nn.Buffer(torch.from_numpy(actions).float())
-        self.steps = Scorer(examples.steps, 3, hidden)  # is next; is now; nothing is now
+        self.steps = Scorer(examples.steps, 4, hidden)  # is next, nothing is; is now, nothing is
         # A video is only one example of its goal, which is too few for a hidden layer.
         self.procedures = Scorer(examples.procedures)
-        self.goal_weight = nn.Parameter(torch.ones(3))
+        self.goal_weight = nn.Parameter(torch.ones(4))
         if priors:
             self.priors = nn.Buffer(torch.from_numpy(np.concatenate(priors, axis=1)))
             self.goals = Scorer(examples.goal_clues)
@@ -61,18 +61,22 @@ class CompactNetwork(nn.Module):
     def forward(
         self, steps: Tensor, procedures: Tensor, goals: Tensor | None = None
     ) -> tuple[Tensor, ...]:
-        """Logits of the next action, of the current one or none, and of each level's goal."""
+        """Logits of the next action or none, of the current one or none, and of each goal."""
         direct = [] if goals is None else self.goals(goals)[..., 0].split(self._goal_counts, 1)
         procedure = self.procedures(procedures)[..., 0] + (direct[self._level] if direct else 0)
         belief = procedure.log_softmax(1)[:, self.procedure_of, None]
         logits = self.steps(steps) + self.goal_weight * belief
-        coming = logits[..., 0].softmax(1)
-        now, idle = logits[..., 1:].transpose(1, 2).flatten(1).softmax(1).chunk(2, 1)
-        now = torch.cat([now @ self.action_of, idle.sum(1, keepdim=True)], 1)
-        actions = coming @ self.action_of
-        outputs = [(actions + TINY).log(), (now + TINY).log()]
+        outputs = [self._action_or_none(pair) for pair in logits.chunk(2, 2)]
+        actions = outputs[0][:, :-1].softmax(1)
         implied = (actions @ self.priors).split(self._goal_counts, 1) if direct else []
         for level, chances in enumerate(implied):
             other = direct[level] + self.implied_weight[level] * (chances + 1e-3).log()
             outputs.append(procedure if level == self._level else other)
         return tuple(outputs)
+
+    def _action_or_none(self, pairs: Tensor) -> Tensor:
+        """(B, A + 1) log chances from each step's (B, N, 2) votes for itself and for none."""
+        # Normalised apart, so that actions keep their order when none is almost sure.
+        totals = pairs.logsumexp(1).log_softmax(1)
+        actions = (pairs[..., 0].softmax(1) @ self.action_of + TINY).log()
+        return torch.cat([actions + totals[:, :1], totals[:, 1:]], 1)

@@ -19,8 +19,8 @@ class Samples(NamedTuple):
     steps: Floats  # the three kinds of `Clues`
     procedures: Floats
     goal_clues: Floats
-    next: Ints  # (M,) or -1
-    now: Ints  # (M,) the class after the last action means that no step is under way
+    next: Ints  # (M,) the class after the last action means none; -1 is inside the forbidden gap
+    now: Ints  # (M,) likewise
     goals: Ints  # (M, levels)
     is_onset: Bools  # (M,) one of the paper's samples, not just any row
     names: np.ndarray  # (M,) of the video
@@ -68,10 +68,12 @@ def _choose(
     rows = np.concatenate([line.cutoffs[onsets], others])
     coming, current = np.concatenate([onsets, line.step_next()[others]]), line.step_now()[rows]
     goals = np.vstack([line.goals, np.full(line.goals.shape[1], NO_LABEL)])
+    actions = np.append(line.actions, knowledge.layout.action_count)  # -1 picks the last
+    hidden = (coming == NO_LABEL) & (rows < line.starts.max(initial=0))
     return (
         rows,
-        np.append(line.actions, NO_LABEL)[coming],
-        np.append(line.actions, knowledge.layout.action_count)[current],
+        np.where(hidden, NO_LABEL, actions[coming]),
+        actions[current],
         goals[np.where(coming == NO_LABEL, current, coming)],
         np.arange(len(rows)) < len(onsets),
     )

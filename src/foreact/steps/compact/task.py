@@ -56,7 +56,7 @@ class CompactTask(Task[CompactNetwork, Batch]):
         terms = {"next": cross_entropy(coming, batch.next), "now": cross_entropy(now, batch.now)}
         first_epoch = step < min(len(self._onsets) / self.schedule.batch, self.schedule.steps / 10)
         return terms | goal_terms(
-            coming, goals, batch.goals, self._priors, self._goals, first_epoch=first_epoch
+            coming[:, :-1], goals, batch.goals, self._priors, self._goals, first_epoch=first_epoch
         )
 
     def validate(self, network: CompactNetwork) -> float | None:
@@ -67,7 +67,7 @@ class CompactTask(Task[CompactNetwork, Batch]):
             network(*(clue.to(device) for clue in inputs_of(self._val, chosen)))[0].cpu().numpy()
             for chosen in np.array_split(np.arange(count), 1 + count // 256)
         ]
-        return 100 * mean_recall(np.concatenate(logits), self._val.next)
+        return 100 * mean_recall(np.concatenate(logits)[:, :-1], self._val.next)
 
 
 def inputs_of(samples: Samples, chosen: Ints) -> list[Tensor]:

@@ -2,6 +2,7 @@
 
 import math
 import operator
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -95,13 +96,18 @@ def prepare(corpus: Corpus, config: CompactConfig, run: Run) -> Groundwork:
 def _folds(
     lines: Sequence[Timeline], layout: Layout, count: int, rng: np.random.Generator
 ) -> list[list[Timeline]]:
-    """Each procedure's videos are dealt out in turn. Too few videos are cut between steps first."""
+    """Each procedure's recordings are dealt out in turn. Too few are cut between steps first."""
     lines = [line for line in lines if len(line.actions)]
-    if len(lines) < count:
-        lines = [piece for line in lines for piece in _pieces(line, count)]
-    shuffled = [lines[place] for place in rng.permutation(len(lines))]
-    shuffled.sort(key=lambda line: line.goals[0, layout.level] if layout.level >= 0 else 0)
-    return [shuffled[place::count] for place in range(min(count, len(lines)))]
+    few = len({line.recording for line in lines}) < count
+    groups: dict[tuple[str, int], list[Timeline]] = defaultdict(list)
+    for line in lines:
+        for place, piece in enumerate(_pieces(line, count) if few else [line]):
+            groups[line.recording, place].append(piece)
+    listed = list(groups.values())
+    dealt = [listed[place] for place in rng.permutation(len(listed))]
+    dealt.sort(key=lambda group: group[0].goals[0, layout.level] if layout.level >= 0 else 0)
+    folds = (dealt[place::count] for place in range(min(count, len(dealt))))
+    return [[line for group in fold for line in group] for fold in folds]
 
 
 def _pieces(line: Timeline, count: int) -> list[Timeline]:

@@ -34,7 +34,7 @@ class NonLocal(nn.Module):
             torch.cat([layer.weight, layer.bias[:, None]], 1)
             for layer in (self.query, self.key, self.value)
         )
-        overlap = _with_ones(x) @ _with_ones(y).mT
+        overlap = _with_ones(x) @ _with_ones(y).transpose(1, 2)
         mix = _attend(query @ overlap / math.sqrt(len(key)), key, value)  # (B, L, keys + 1)
 
         # The attended array is mix @ [y; 1]. Its mean and variance follow from these factors.
@@ -42,7 +42,8 @@ class NonLocal(nn.Module):
         centred = y - means
         levels = weights @ means + mix[..., -1:]
         levels = levels - levels.mean(1, keepdim=True)
-        spread = ((weights @ (centred @ centred.mT / y.shape[2])) * weights).sum(2, keepdim=True)
+        covariance = centred @ centred.transpose(1, 2) / y.shape[2]
+        spread = ((weights @ covariance) * weights).sum(2, keepdim=True)
         variance = (spread + levels**2).mean(1, keepdim=True)
         left = torch.cat([weights, levels], 2) * (variance + EPSILON).rsqrt()
 
@@ -65,7 +66,7 @@ def _samples_at_once(values_each: int, like: Tensor) -> int:
 
 def _attend(queries: Tensor, key: Tensor, value: Tensor) -> Tensor:
     if torch.jit.is_tracing():
-        return (queries @ key.T).softmax(2) @ value
+        return (queries @ key.t()).softmax(2) @ value
     # The fused kernel works in tiles, and keeps no L × L array for the backward pass.
     keys, values = (matrix.expand(len(queries), 1, -1, -1) for matrix in (key, value))
     return F.scaled_dot_product_attention(queries[:, None], keys, values, scale=1.0)[:, 0]

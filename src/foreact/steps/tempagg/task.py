@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from foreact.core.arrays import Floats, Ints
 from foreact.core.settings import Schedule
 from foreact.learning.task import Task, epoch_batch
 from foreact.steps.config import GoalLoss
@@ -64,15 +65,19 @@ class TempAggTask(Task[TempAgg, Batch]):
         return 1.0 if step // self._epoch_steps < fast_epochs else 0.1
 
     def validate(self, network: TempAgg) -> float | None:
-        if not self._val:
-            return None
+        return 100 * mean_recall(*self.foresee(network, self._val)) if self._val else None
+
+    def foresee(
+        self, network: TempAgg, samples: Sequence[tuple[Timeline, int]]
+    ) -> tuple[Floats, Ints]:
+        """The samples' action logits, and their true actions."""
         device, size = next(network.parameters()).device, self.schedule.batch
         logits, labels = [], []
-        for first in range(0, len(self._val), size):
-            batch = self._batch(self._val[first : first + size])
+        for first in range(0, len(samples), size):
+            batch = self._batch(samples[first : first + size])
             logits.append(network(batch.snippets.to(device)).branches[0].sum(0).cpu())
             labels.append(batch.labels[:, 0])
-        return 100 * mean_recall(torch.cat(logits).numpy(), torch.cat(labels).numpy())
+        return torch.cat(logits).numpy(), torch.cat(labels).numpy()
 
     def _batch(self, samples: Sequence[tuple[Timeline, int]]) -> Batch:
         return Batch(

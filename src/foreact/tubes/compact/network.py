@@ -9,6 +9,7 @@ from torch.nn import functional as F
 
 from foreact.learning.hub import timm_model
 from foreact.tubes.compact.config import STRIDE, DetectorConfig
+from foreact.tubes.freezing import PartlyFrozen
 
 KEPT_CHANNELS = 32
 PROBES = 4  # a box is probed on a grid of this many points a side
@@ -74,22 +75,6 @@ class Finder(nn.Module):
     def encode(self, images: Tensor) -> list[Tensor]:
         return list(self.trunk((images.permute(0, 3, 1, 2).float() - self.mean) / self.spread))
 
-    def layers_up_to(self, stride: int) -> list[nn.Module]:
-        """The trunk's layers that run before its maps get coarser than `stride`."""
-        side, layers = 64, []
-
-        def note(layer: nn.Module, _: object, output: Tensor) -> None:
-            if output.ndim == 4 and output.shape[-1] * stride >= side:
-                layers.append(layer)
-
-        owners = [layer for layer in self.trunk.modules() if list(layer.parameters(recurse=False))]
-        hooks = [layer.register_forward_hook(note) for layer in owners]
-        with torch.no_grad():
-            self.eval().encode(torch.zeros(1, side, side, 3))
-        for hook in hooks:
-            hook.remove()
-        return layers
-
 
 class Mover(nn.Module):
     """From two frames' kept features, each box on the earlier frame, in the past and ahead."""
@@ -130,23 +115,11 @@ class Mover(nn.Module):
         return cells_a_gap * gaps[..., None] * STRIDE  # type: ignore[no-any-return]
 
 
-class DetectorNetwork(nn.Module):
+class DetectorNetwork(PartlyFrozen):
     def __init__(self, config: DetectorConfig) -> None:
         super().__init__()
         self.finder, self.mover = Finder(config), Mover(config)
-        self._frozen: list[nn.Module] = []
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-
-    def freeze_up_to(self, stride: int) -> None:
-        self._frozen = self.finder.layers_up_to(stride)
-        for layer in self._frozen:
-            layer.requires_grad_(False)
-
-    def train(self, mode: bool = True) -> "DetectorNetwork":
-        super().train(mode)
-        for layer in self._frozen:
-            layer.eval()
-        return self
 
 
 def _doubled(features: Tensor) -> Tensor:

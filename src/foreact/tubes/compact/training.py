@@ -36,7 +36,7 @@ def train_detector(
         load_weights(_OnePicture(network.finder), start.model.read("finder.onnx"))
         load_weights(network.mover, start.model.read("mover.onnx"))
     if config.pretrained:
-        network.freeze_up_to(config.frozen_stride)
+        network.freeze(network.finder.trunk, 3, config.canvas, config.frozen_stride)
     # Action data sets often box only the actor. Beside a data set of plain people, which teaches
     # what is not a person, their other people need not be taken for background.
     taught_elsewhere = any(not dataset.actions for dataset, _ in data)

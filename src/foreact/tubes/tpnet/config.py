@@ -67,6 +67,7 @@ class TpnetConfig(Settings):
     side: int = Field(PAPER_SIDE, ge=64, le=2048)
     width: int = Field(256, ge=8)  # channels of the layers that follow any other trunk
     frozen_stride: NonNegativeInt = 0  # the trunk's layers up to this stride are not trained
+    augment: bool = True
     incomplete: Literal["mask", "drop"] = "mask"  # pairs that lack a past or future box
     first_stage: NonNegativeFloat = 1.0  # the single-frame stage's steps, as a share of `steps`
     warm_heads: bool = False  # start the heads from that stage's too, which short runs need

@@ -39,15 +39,17 @@ class TpnetTask(Task[TpnetNetwork, Batch]):
             for clips in (train, val)
         )
         if not any((pair.labels > 0).any() for pair in self._train):
-            frames = sorted(config.timing.offsets[: None if drop else 2])
+            offsets = sorted(config.timing.offsets[: None if drop else config.timing.frames])
+            frames = ", ".join(f"t{offset:+}" if offset else "t" for offset in offsets)
             raise DataError(
-                f"No training actor has boxes on frames t + {frames}. Label videos frame by frame, "
+                f"No training actor has boxes on the frames {frames}. Label videos frame by frame, "
                 "with a track for each actor, or use --preset tubes-compact."
             )
 
     def batch(self, index: int, rng: np.random.Generator) -> Batch:
         chosen = epoch_batch(len(self._train), self.schedule.batch, index, self._seed)
-        return self._sampler.batch([self._train[pair] for pair in chosen], rng)
+        pairs = [self._train[pair] for pair in chosen]
+        return self._sampler.batch(pairs, rng if self.network.config.augment else None)
 
     def loss(self, batch: Batch, step: int) -> dict[str, Tensor]:
         return _loss(self.network, batch)

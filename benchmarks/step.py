@@ -1,0 +1,81 @@
+"""A whole `Stream.step` at 320×240, beside one eager SSD300-VGG16 pass and the bare detector graph.
+
+Run it as `python -m benchmarks.step`, with the `train` extra.
+"""
+
+import os
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import torch
+from torchvision.models.detection import ssd300_vgg16
+
+import foreact
+from foreact.core.frame import Frame
+from foreact.core.model_folder import BUILTIN
+from foreact.tubes.compact.selection import padded
+from foreact.video.files import open_video
+from foreact.video.pictures import resize
+
+THREADS, ROUNDS = 2, 5
+
+Clips = Sequence[Sequence[Frame]]
+
+
+def inputs() -> dict[str, Clips]:
+    sample = open_video(BUILTIN / "sample.mp4")
+    clips = {"street": [[Frame(f.index, f.time_s, resize(f.image, 320, 240)) for f in sample]]}
+    if shared := os.environ.get("FOREACT_SHARED"):
+        for name, every in (("jhmdb", 27), ("ucf24", 6)):
+            dataset = foreact.Dataset(Path(shared, "data", name))
+            clips[name] = [list(dataset.open(video)) for video in dataset.split().test[::every]]
+    return clips
+
+
+def mean_ms(work: Callable[[], object], times: int) -> float:
+    started = time.perf_counter()
+    for _ in range(times):
+        work()
+    return 1000 * (time.perf_counter() - started) / times
+
+
+def step_ms(clips: Clips) -> float:
+    """The mean, not the median: the recogniser works on some frames only."""
+    total_ms = 0.0
+    for clip in clips:
+        stream = foreact.Stream()
+        started = time.perf_counter()
+        for frame in clip:
+            stream.step(frame.image, frame.time_s)
+        total_ms += 1000 * (time.perf_counter() - started)
+    return total_ms / sum(map(len, clips))
+
+
+def main() -> None:
+    os.environ["OMP_NUM_THREADS"] = str(THREADS)
+    torch.set_num_threads(THREADS)
+    torch.set_grad_enabled(False)
+    ssd = ssd300_vgg16(weights=None, weights_backbone=None, num_classes=22).eval()
+    picture, clips = torch.randn(1, 3, 300, 300), inputs()
+    finder = foreact.Stream().parts.chosen["detector"].model.graph("finder", None)
+    image = padded(clips["street"][0][0].image)
+
+    rounds = [
+        {
+            "SSD300-VGG16": mean_ms(lambda: ssd.head(list(ssd.backbone(picture).values())), 3),
+            "the detector's graph alone": mean_ms(lambda: finder(image), 100),
+        }
+        | {f"Stream.step, {name}": step_ms(each) for name, each in clips.items()}
+        for _ in range(ROUNDS)
+    ]
+    for name in rounds[0]:
+        ms = statistics.median(each[name] for each in rounds)
+        ratios = sorted(each["SSD300-VGG16"] / each[name] for each in rounds)
+        spread = f"{ratios[0]:.0f} to {ratios[-1]:.0f}"
+        print(f"{name:28}{ms:8.2f} ms {statistics.median(ratios):5.0f}× ({spread})")
+
+
+if __name__ == "__main__":
+    main()
