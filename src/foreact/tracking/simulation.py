@@ -1,6 +1,7 @@
 """Labelled tracks as a stream would see them: briefly, at any frame rate, through a detector."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat
@@ -9,7 +10,9 @@ from foreact.core.arrays import Bools, Floats, Ints
 from foreact.core.boxes import sizes
 from foreact.core.settings import Settings
 from foreact.tracking.history import FINEST_S, LAGS_S, Histories, histories, interpolate
-from foreact.tracking.labelled import LabelledTrack
+
+if TYPE_CHECKING:  # every run reads `Roughness`, and must not wait for the table library
+    from foreact.tracking.labelled import LabelledTrack
 
 _APART_S = 1000.0
 _SLOTS = round(LAGS_S[-1] / FINEST_S) + 2  # the most sightings that a history can use
@@ -26,7 +29,7 @@ class Roughness(Settings):
 class TrackPool:
     """Tracks end to end on one time line. A row is one labelled box."""
 
-    def __init__(self, tracks: Sequence[LabelledTrack]) -> None:
+    def __init__(self, tracks: Sequence["LabelledTrack"]) -> None:
         self.tracks = tracks
         self.track_of = np.arange(len(tracks)).repeat([len(track.frames) for track in tracks])
         spans_s = np.array([track.times_s[-1] - track.times_s[0] for track in tracks])
