@@ -51,7 +51,7 @@ STAGE = {
     "variant": "ssd",
     "streams": "late",
     "frozen_stride": 4,
-    "steps": 1400,
+    "steps": 1200,
     "learning_rate": 1e-3,
 }
 BUDGET = {
