@@ -35,9 +35,11 @@ class CompactDetector:
         cells, boxes = cells[in_picture], boxes[in_picture]
 
         shifts = np.zeros((len(boxes), 1 + len(self._others_s), 4), np.float32)
-        if len(boxes) and self._kept is not None and self._kept.shape == kept.shape:
+        likely = scores[cells, 0] >= self._sure / 2  # the rest are many, and start no track
+        if likely.any() and self._kept is not None and self._kept.shape == kept.shape:
             gap_s = min(max(frame.time_s - self._kept_s, GAP_RANGE_S[0]), GAP_RANGE_S[1])
-            shifts = self._move(kept, self._kept, boxes[None], np.array([gap_s], np.float32))[0][0]
+            gaps_s = np.array([gap_s], np.float32)
+            shifts[likely] = self._move(kept, self._kept, boxes[None, likely], gaps_s)[0][0]
         self._kept, self._kept_s = kept, frame.time_s
 
         to_source = np.array([frame.size[0] / width, frame.size[1] / height] * 2)
