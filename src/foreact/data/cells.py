@@ -31,7 +31,8 @@ def refuse_rows(table: pl.DataFrame, path: Path, wrong: pl.Expr, message: str) -
     """Raise for the first row where `wrong` holds. `message` may name the row's {columns}."""
     if (rows := table.filter(wrong)).height:
         row = rows.row(0, named=True)
-        raise DataError(f"{path}:{row[LINE]}: {message.format_map(row)}")
+        place = f"{path}:{row[LINE]}" if row[LINE] else path  # only tables have lines
+        raise DataError(f"{place}: {message.format_map(row)}")
 
 
 def map_names(names: pl.Series, change: Callable[[str], str | None]) -> pl.Series:

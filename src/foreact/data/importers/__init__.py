@@ -1,1 +1,6 @@
-"""Label files in, `Labels` out. A format is one module with `recognises` and `read`."""
+"""Label files in, a data set out.
+
+`formats` tells which module reads a file. Each format, in `tools` or `published`, is one module
+with `recognises(path)` and `read(path, labels)`. All of them fill one `Labels`, which finds each
+`Video` and checks every row against it. `writer` and `summary` take it from there.
+"""

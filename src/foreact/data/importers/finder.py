@@ -30,6 +30,12 @@ def name_parts(given: str) -> list[str]:
     return parts
 
 
+def own_name(given: str) -> str:
+    """What a data set calls the video, unless the folder of videos has a say."""
+    parts = name_parts(given)
+    return parts[-1] if is_absolute(given) else "/".join(parts)
+
+
 class Finder:
     def __init__(self, files: Iterable[tuple[str, Path]]) -> None:
         self.files = dict(files)

@@ -1,25 +1,35 @@
 """Tells a label file's format from its content, and hands it to that format's reader."""
 
-import importlib
 from pathlib import Path
-from typing import Protocol, cast
+from typing import Protocol
 
 from foreact.core.errors import DataError, SettingError, suggest
 from foreact.data.folders import walk
-from foreact.data.importers.archives import is_archive
+from foreact.data.importers.files.archives import is_archive
 from foreact.data.importers.labels import Labels
+from foreact.data.importers.published import (
+    act,
+    assembly101,
+    coin,
+    epic_kitchens,
+    frame_lists,
+    jaad,
+    jhmdb,
+    yowo,
+)
+from foreact.data.importers.tools import (
+    ava,
+    boris,
+    clips,
+    cvat,
+    elan,
+    elan_table,
+    label_studio,
+    mot,
+    table,
+)
 from foreact.data.limits import plain_name
-
-# In the order in which they are asked: the more particular first.
-FORMATS = (
-    *("jaad", "cvat", "elan", "act", "jhmdb", "yowo", "coin", "label-studio", "frame-lists"),
-    *("epic-kitchens", "assembly101", "boris", "table", "ava", "mot", "elan-table"),
-)
-LAST_RESORT = "clips"  # any folder of folders of videos looks like this one
-_LABEL_SUFFIXES = (
-    *(".xml", ".eaf", ".json", ".csv", ".tsv", ".txt", ".pkl"),
-    *(".xlsx", ".xlsm", ".xls", ".ods"),
-)
+from foreact.data.sheets import WORKBOOK_SUFFIXES
 
 
 class Format(Protocol):
@@ -28,9 +38,33 @@ class Format(Protocol):
     def read(self, path: Path, labels: Labels) -> None: ...
 
 
+# In the order in which they are asked: the more particular first.
+FORMATS: dict[str, Format] = {
+    "jaad": jaad,
+    "cvat": cvat,
+    "elan": elan,
+    "act": act,
+    "jhmdb": jhmdb,
+    "yowo": yowo,
+    "coin": coin,
+    "label-studio": label_studio,
+    "frame-lists": frame_lists,
+    "epic-kitchens": epic_kitchens,
+    "assembly101": assembly101,
+    "boris": boris,
+    "table": table,
+    "ava": ava,
+    "mot": mot,
+    "elan-table": elan_table,
+    "clips": clips,
+}
+LAST_RESORT = "clips"  # any folder of folders of videos looks like this one
+_LABEL_SUFFIXES = (".xml", ".eaf", ".json", ".csv", ".tsv", ".txt", ".pkl", *WORKBOOK_SUFFIXES)
+
+
 def read_labels(labels: Labels, format: str | None) -> None:
     """Read each of `labels.paths`: a file, an archive or a folder."""
-    known = sorted([*FORMATS, LAST_RESORT])
+    known = sorted(FORMATS)
     if format is not None and format not in known:
         raise SettingError(f"Unknown format {format!r}. {suggest(format, known)}")
     for path in labels.paths:
@@ -39,7 +73,7 @@ def read_labels(labels: Labels, format: str | None) -> None:
         place = labels.unpacker.unpack(path) if is_archive(path) else path
         if format != LAST_RESORT and _read(place, labels, format):
             continue
-        if format is None and not _module(LAST_RESORT).recognises(place):
+        if format is None and not clips.recognises(place):
             raise DataError(
                 f"{path}: holds no labels in a format that is known. A table needs a header such "
                 "as video,start,end,action or video,frame,x1,y1,x2,y2,label. To learn what is "
@@ -53,7 +87,7 @@ def _read(path: Path, labels: Labels, format: str | None) -> bool:
     if is_archive(path):
         path = labels.unpacker.unpack(path)
     for name in [format] if format else FORMATS:
-        if _module(name).recognises(path):
+        if name != LAST_RESORT and FORMATS[name].recognises(path):
             _read_as(name, path, labels)
             return True
     if not path.is_dir():
@@ -71,8 +105,4 @@ def _read(path: Path, labels: Labels, format: str | None) -> bool:
 def _read_as(name: str, path: Path, labels: Labels) -> None:
     if name not in labels.formats:
         labels.formats.append(name)
-    _module(name).read(path, labels)
-
-
-def _module(name: str) -> Format:
-    return cast(Format, importlib.import_module(f"{__package__}.{name.replace('-', '_')}"))
+    FORMATS[name].read(path, labels)

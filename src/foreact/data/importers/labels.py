@@ -13,12 +13,12 @@ from foreact.core.settings import first_problem
 from foreact.core.tube import PERSON
 from foreact.data.boxes import CORNERS, FLAGS
 from foreact.data.facts import VideoFacts
-from foreact.data.importers.archives import Unpacker
-from foreact.data.importers.finder import Finder, is_absolute, name_parts
+from foreact.data.importers.files.archives import Unpacker
+from foreact.data.importers.finder import Finder, is_absolute, name_parts, own_name
 from foreact.data.importers.options import Options
 from foreact.data.importers.video import Video
 from foreact.data.limits import MAX_FRAMES, MAX_ROWS, check_limit
-from foreact.data.tables import LINE, Columns
+from foreact.data.tables import LINE, Columns, refuse_rows
 
 BOX_COLUMNS: Columns = {
     "video": pl.String,
@@ -88,7 +88,7 @@ class Labels:
         """
         given, found = names[-1], self._find(origin, names, file, guessed)
         parts = name_parts(given)
-        name, path = found or (parts[-1] if is_absolute(given) else "/".join(parts), None)
+        name, path = found or (own_name(given), None)
         key = path or "/".join(parts)
         if key in self._owners:
             first, video = self._owners[key]
@@ -131,7 +131,7 @@ class Labels:
         check_limit(origin, sum(map(len, self.boxes)) + len(table), MAX_ROWS, "boxes")
         videos = self._videos_of(table)
         count = _of_video({video.name: video.frames for video in videos})
-        _refuse(
+        refuse_rows(
             table.with_columns(last=count.fill_null(MAX_FRAMES).cast(pl.Int64) - 1),
             origin,
             ~pl.col("frame").is_between(0, pl.col("last")),
@@ -140,7 +140,7 @@ class Labels:
         )
         x1, y1, x2, y2 = map(pl.col, CORNERS)
         finite = pl.all_horizontal(pl.col(CORNERS).abs() < 1e9)
-        _refuse(table, origin, ~finite, "a box of {video} has no finite corners. Correct it.")
+        refuse_rows(table, origin, ~finite, "a box of {video} has no finite corners. Correct it.")
         width, height = (_of_video({v.name: v.size and v.size[n] for v in videos}) for n in (0, 1))
         outside = (x2 <= 0) | (y2 <= 0) | (x1 >= width) | (y1 >= height)
         table = table.with_columns(pl.col(CORNERS).round(3))
@@ -155,8 +155,8 @@ class Labels:
         start, end, length = pl.col("start"), pl.col("end"), pl.col("length")
         span = "{action!r} in {video} lasts from {start:g} to {end:g} s"
         backwards = ~((start >= 0) & (end >= start) & (end < 1e8))
-        _refuse(table, origin, backwards, f"{span}, which cannot be. {remedy or 'Correct it.'}")
-        _refuse(
+        refuse_rows(table, origin, backwards, f"{span}, which cannot be. {remedy or 'Correct it.'}")
+        refuse_rows(
             table,
             origin,
             (start > length) | (end > length + OVERRUN_S),
@@ -179,7 +179,7 @@ class Labels:
         self, origin: Path, names: Sequence[str], file: Path | None, guessed: bool
     ) -> tuple[str, Path] | None:
         if file is not None and file.exists():
-            return "/".join(name_parts(names[-1])), file
+            return own_name(names[-1]), file
         finder = self._finder(origin)
         for name in names:
             if found := finder.find(name, origin):
@@ -211,10 +211,3 @@ def _of_video(values: Mapping[str, float | None]) -> pl.Expr:
     if not known:
         return pl.lit(None, pl.Float64)
     return pl.col("video").replace_strict(known, default=None, return_dtype=pl.Float64)
-
-
-def _refuse(table: pl.DataFrame, origin: Path, wrong: pl.Expr, message: str) -> None:
-    if (rows := table.filter(wrong)).height:
-        row = rows.row(0, named=True)
-        place = f"{origin}:{row[LINE]}" if row[LINE] else origin
-        raise DataError(f"{place}: {message.format_map(row)}")

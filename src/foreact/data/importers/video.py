@@ -1,10 +1,12 @@
 """One labelled video: what its file shows, or else what the labels and the options state."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from numpy.typing import ArrayLike
 
 from foreact.core.arrays import Floats, Ints
@@ -69,6 +71,20 @@ class Video:
         times_s, known_s = np.asarray(times_s) + TIME_TOLERANCE_S, self._known_times()
         beyond = np.clip((times_s - known_s[-1]) * self.needed_rate(), 0, MAX_FRAMES + 1)
         return np.asarray(np.searchsorted(known_s, times_s, "right") - 1 + beyond.astype(np.int64))
+
+    def segments(self, rows: pl.DataFrame, by: Sequence[str], step: int = 1) -> pl.DataFrame:
+        """One segment for each unbroken run of `frame` among rows that agree in `by`."""
+        rows = rows.select(*by, "frame").unique().sort(*by, "frame")
+        begins = (pl.col("frame").diff().over(by) > step).fill_null(True)
+        runs = rows.group_by(*by, begins.cum_sum().alias("run"), maintain_order=True).agg(
+            first=pl.col("frame").min(), last=pl.col("frame").max()
+        )
+        stops = (runs["last"] + step).clip(runs["last"] + 1, self.frames or 2**62)
+        return runs.select(*by).with_columns(
+            video=pl.lit(self.name),
+            start=self.time_of(runs["first"].to_numpy()),
+            end=self.time_of(stops.to_numpy()),
+        )
 
     def mark_labelled(self, frames: ArrayLike | None) -> None:
         """Note frames that were looked at, or with None that all were."""

@@ -9,10 +9,10 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from foreact.core.errors import DataError
 from foreact.data.boxes import CORNERS
-from foreact.data.importers.documents import Name, checked
+from foreact.data.importers.files.documents import Name, checked
+from foreact.data.importers.files.pickles import read_pickle
 from foreact.data.importers.labels import Labels
-from foreact.data.importers.pickles import read_pickle
-from foreact.data.importers.published import published_video
+from foreact.data.importers.published.pictures import published_video
 from foreact.data.limits import MAX_ROWS, check_limit
 
 

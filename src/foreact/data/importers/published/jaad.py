@@ -5,10 +5,9 @@ from pathlib import Path
 import polars as pl
 
 from foreact.core.tube import PERSON
-from foreact.data.importers.archives import has_folder
-from foreact.data.importers.cvat_file import read_cvat_file
+from foreact.data.importers.files.archives import has_folder
 from foreact.data.importers.labels import Labels
-from foreact.data.importers.runs import as_segments
+from foreact.data.importers.tools.cvat_file import read_cvat_file
 from foreact.data.limits import read_lines
 from foreact.data.splits import PARTS
 
@@ -46,7 +45,7 @@ def read(path: Path, labels: Labels) -> None:
             .then(pl.lit("cross"))
             .otherwise(pl.lit("not cross")),
         )
-        labels.add_segments(as_segments(behaviour, ["track", "goal", "action"], video), file_path)
+        labels.add_segments(video.segments(behaviour, ["track", "goal", "action"]), file_path)
     subsets = sorted((path / "split_ids").glob("*/"), key=lambda p: (p.name != "default", p.name))
     for subset in subsets:
         for part in (part for part in PARTS if (subset / f"{part}.txt").is_file()):

@@ -10,10 +10,10 @@ from foreact.core.arrays import Floats, Ints
 from foreact.core.boxes import iou_matrix
 from foreact.core.errors import DataError
 from foreact.data.boxes import CORNERS
+from foreact.data.importers.files.tabular import is_number
 from foreact.data.importers.finder import name_parts
 from foreact.data.importers.labels import Labels
-from foreact.data.importers.published import published_video
-from foreact.data.importers.tabular import is_number
+from foreact.data.importers.published.pictures import published_video
 from foreact.data.importers.video import Video
 from foreact.data.limits import read_lines, read_text
 

@@ -9,8 +9,8 @@ from typing import Any
 import polars as pl
 
 from foreact.core.errors import DataError
+from foreact.data.importers.files.tabular import headers, is_number, top_rows
 from foreact.data.importers.labels import Labels
-from foreact.data.importers.tabular import headers, is_number, top_rows
 from foreact.data.importers.video import Video
 from foreact.data.tables import LINE, SECONDS, Columns, column_key, read_table, refuse_rows
 

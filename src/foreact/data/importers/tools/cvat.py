@@ -9,12 +9,11 @@ import polars as pl
 
 from foreact.core.errors import DataError, suggest
 from foreact.core.tube import PERSON
-from foreact.data.importers.cvat_file import ROOT, CvatFile, Look, Task, read_cvat_file
+from foreact.data.importers.files.xml import root_tag
 from foreact.data.importers.geometry import fitted, upright
 from foreact.data.importers.labels import Labels, action_or_person
-from foreact.data.importers.runs import as_segments
+from foreact.data.importers.tools.cvat_file import ROOT, CvatFile, Look, Task, read_cvat_file
 from foreact.data.importers.video import Video
-from foreact.data.importers.xml import root_tag
 from foreact.data.splits import PART_SPELLINGS
 from foreact.data.tables import Columns, column_key
 
@@ -84,7 +83,7 @@ def _add(
     if part := PART_SPELLINGS.get(task.subset.casefold()):
         labels.assign("subset", video, part)
     if (tags := rows.filter("tag").rename({"label": "action"})).height:
-        labels.add_segments(as_segments(tags, ["action"], video, task.frames.step), path)
+        labels.add_segments(video.segments(tags, ["action"], task.frames.step), path)
     boxes = rows.filter(~pl.col("tag"))
     # CVAT's own ids only count the export's tracks, so they are counted afresh for each video.
     carried = boxes["track"].cast(pl.Int32, strict=False).drop_nulls().to_numpy()

@@ -9,9 +9,9 @@ from xml.etree.ElementTree import Element
 
 from foreact.core.errors import DataError
 from foreact.data.csv_text import tidy_name
+from foreact.data.importers.files.xml import number, pieces, root_tag
 from foreact.data.importers.labels import Labels
-from foreact.data.importers.tiers import Annotation, add_tiers
-from foreact.data.importers.xml import number, pieces, root_tag
+from foreact.data.importers.tools.elan_tiers import Annotation, add_tiers
 from foreact.video.files import VIDEO_SUFFIXES
 
 ROOT = "ANNOTATION_DOCUMENT"
@@ -52,7 +52,7 @@ def read(path: Path, labels: Labels) -> None:
     medium = views[0].attrib if views else {}
     names = [medium[key] for key in ("RELATIVE_MEDIA_URL", "MEDIA_URL") if medium.get(key)]
     file = None if labels.options.videos else _existing(names, path)
-    called = [path.stem] if not names else [f"file:{name}" for name in names]
+    called = [f"file:{name.removeprefix('file:')}" for name in names] or [path.stem]
     video = labels.video(path, *called, file=file, guessed=not names)
     origin = number(medium.get("TIME_ORIGIN", "0"), path, "TIME_ORIGIN")
     annotations = [

@@ -8,10 +8,10 @@ import polars as pl
 
 from foreact.core.errors import DataError
 from foreact.core.tube import PERSON
+from foreact.data.importers.files.tabular import first_cells, is_number
 from foreact.data.importers.finder import Finder
 from foreact.data.importers.geometry import fitted
 from foreact.data.importers.labels import Labels, action_or_person
-from foreact.data.importers.tabular import first_cells, is_number
 from foreact.data.importers.video import Video
 from foreact.data.limits import read_lines, read_text
 from foreact.data.tables import Columns, read_headerless, refuse_rows
@@ -86,16 +86,14 @@ def _video(path: Path, labels: Labels) -> tuple[Video, tuple[int, int] | None]:
         return labels.video(path, path.stem, guessed=True), None
     sequence = folder.parent if folder.name == "gt" else folder
     info = _sequence_info(sequence / "seqinfo.ini")
-    pictures = sequence / Path(info.get("imdir") or "img1").name
+    file = sequence / Path(info.get("imdir") or "img1").name
     only = Finder.beside(sequence).only_video()
+    if only and not file.is_dir() and not labels.options.videos:
+        file = only[1]
     video = labels.video(
         sequence if only else path,
         info.get("name") or sequence.name,
-        file=pictures
-        if pictures.is_dir()
-        else only[1]
-        if only and not labels.options.videos
-        else None,
+        file=file,
         guessed=True,
         rate=info.get("framerate"),
         frames=info.get("seqlength"),

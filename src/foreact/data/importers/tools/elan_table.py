@@ -5,9 +5,9 @@ from pathlib import Path
 
 from foreact.core.errors import DataError
 from foreact.data.csv_text import read_cell
+from foreact.data.importers.files.tabular import top_rows
 from foreact.data.importers.labels import Labels
-from foreact.data.importers.tabular import top_rows
-from foreact.data.importers.tiers import Annotation, add_tiers
+from foreact.data.importers.tools.elan_tiers import Annotation, add_tiers
 from foreact.data.sheets import Row, open_sheets
 
 # The forms of a time, the surest first, each with the seconds in its last unit.

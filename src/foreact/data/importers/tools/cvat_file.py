@@ -10,7 +10,7 @@ import polars as pl
 
 from foreact.core.errors import DataError
 from foreact.data.csv_text import tidy_name
-from foreact.data.importers.xml import pieces, whole
+from foreact.data.importers.files.xml import pieces, whole
 from foreact.data.limits import MAX_FRAMES, MAX_ROWS, check_limit
 
 ROOT = "annotations"

@@ -1,0 +1,1 @@
+"""Reads archives, XML, JSON, pickles and tables within the limits. Knows no label format."""
