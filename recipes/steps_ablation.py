@@ -1,10 +1,9 @@
-"""The goal losses on and off: `compact` or `tempagg` on CaptainCook4D, or `levels` on the demo.
+"""The goal losses on and off: `python -m recipes.steps_ablation compact|tempagg|levels DATASET`.
 
-Each line is a mean over the splits, with its standard deviation over three seeds. This takes
-minutes.
+DATASET is CaptainCook4D, or for `levels` the `data` folder that `foreact demo` made. Each line is
+a mean over the splits, with its standard deviation over three seeds.
 """
 
-import os
 import sys
 import tempfile
 from collections import defaultdict
@@ -16,8 +15,6 @@ import torch
 
 from foreact.core.progress import QUIET
 from foreact.data.dataset import Dataset
-from foreact.jobs.demo import draw_dataset
-from foreact.jobs.extract import extract
 from foreact.learning.loop import fit
 from foreact.learning.task import Run
 from foreact.steps.compact.config import CompactConfig
@@ -101,7 +98,8 @@ def compare(variants, splits, learn, base):
                 found = learn(corpus, tested.val, config, seed, shared)
                 figures = [metric(*part) for part in found for metric in (mean_recall, accuracy)]
                 scores[variant][seed] += 100 * np.array(figures) / len(splits)
-    print(f"{'':12}val recall@5  val top-1   test recall@5  test top-1")
+                print(name, seed, variant, np.round(figures, 3), file=sys.stderr)
+    print(f"{learn.__name__:12}val recall@5  val top-1   test recall@5  test top-1")
     for variant, runs in scores.items():
         cells = zip(runs.mean(0), runs.std(0, ddof=1), strict=True)
         print(
@@ -109,37 +107,32 @@ def compare(variants, splits, learn, base):
         )
 
 
-def levels():
+def levels(root):
     with tempfile.TemporaryDirectory() as folder:
-        two, one = Path(folder, "two"), Path(folder, "one")
-        draw_dataset(two, np.random.default_rng(0))
-        extract(two)
-        one.mkdir()
         for name in ("features", "features.json", "splits.csv"):
-            (one / name).symlink_to(two / name)
-        labels = Dataset(two).segment_table.select("video", "start", "end", "action", "goal")
-        labels.write_csv(one / "segments.csv")
+            Path(folder, name).symlink_to(root.resolve() / name)
+        two = Dataset(root)
+        labels = two.segment_table.select("video", "start", "end", "action", "goal")
+        labels.write_csv(Path(folder, "segments.csv"))
+        one = Dataset(folder)
         variants = {
-            "no goal": (Dataset(one), LOSSES["no goal"]),
-            "one level": (Dataset(one), {}),
-            "two levels": (Dataset(two), {}),
+            "no goal": (one, LOSSES["no goal"]),
+            "one level": (one, {}),
+            "two levels": (two, {}),
         }
         compare(variants, [None], compact, CompactConfig())
         short = SMALL_TEMPAGG.changed({"spanning_s": 12, "recent_s": (3, 1), "batch": 16})
         compare(variants, [None], tempagg, short)
 
 
-def main():
-    which = sys.argv[1] if len(sys.argv) > 1 else "compact"
+def main(which, root):
     if which == "levels":
-        return levels()
-    dataset = Dataset(Path(os.environ["FOREACT_SHARED"], "data", "captaincook4d"))
-    learn, base = {"compact": (compact, CompactConfig()), "tempagg": (tempagg, SMALL_TEMPAGG)}[
-        which
-    ]
+        return levels(root)
+    presets = {"compact": (compact, CompactConfig()), "tempagg": (tempagg, SMALL_TEMPAGG)}
+    dataset = Dataset(root)
     variants = {name: (dataset, changes) for name, changes in LOSSES.items()}
-    return compare(variants, ["recordings", "person"], learn, base)
+    return compare(variants, ["recordings", "person"], *presets[which])
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1], Path(sys.argv[2]))
