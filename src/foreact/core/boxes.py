@@ -24,9 +24,10 @@ def from_centres(centre: Floats, size: Floats) -> Floats:
 
 def intersections(a: Floats, b: Floats) -> Floats:
     """The area shared by boxes at the same place in `a` and `b`, which broadcast."""
-    sides = np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
-    np.maximum(sides, 0, out=sides)
-    return sides[..., 0] * sides[..., 1]
+    # Side by side, since NumPy is slow along a last axis of two.
+    width = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0])
+    height = np.minimum(a[..., 3], b[..., 3]) - np.maximum(a[..., 1], b[..., 1])
+    return np.maximum(width, 0) * np.maximum(height, 0)
 
 
 def iou(a: Floats, b: Floats) -> Floats:

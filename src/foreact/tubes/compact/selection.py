@@ -7,9 +7,10 @@ from foreact.core.arrays import Floats, Image, Ints
 from foreact.core.boxes import iou_matrix, sizes
 from foreact.tubes.compact.config import PADDING
 
-MIN_SCORE = 0.05
+MIN_SCORE = 0.1
+VOTING_SCORE = 0.2
 MAX_PEOPLE = 200
-SAME_PERSON_IOU = 0.5
+SAME_PERSON_IOU, VOTING_IOU = 0.5, 0.65
 GREY = 114
 
 
@@ -28,5 +29,8 @@ def select_people(scores: Floats, boxes: Floats) -> tuple[Ints, Floats]:
     scores, boxes = scores[cells], boxes[cells]
     rectangles = np.hstack([boxes[:, :2], sizes(boxes)])
     kept = np.asarray(cv2.dnn.NMSBoxes(rectangles, scores, 0, SAME_PERSON_IOU), int)[:MAX_PEOPLE]
-    votes = (iou_matrix(boxes[kept], boxes) > 0.65) * scores**2
-    return cells[kept], votes @ boxes / np.maximum(votes.sum(1, keepdims=True), 1e-9)
+    voting, chosen = scores >= VOTING_SCORE, boxes[kept]
+    voters, strong = boxes[voting], voting[kept]
+    votes = (iou_matrix(chosen[strong], voters) > VOTING_IOU) * scores[voting] ** 2
+    chosen[strong] = votes @ voters / np.maximum(votes.sum(1, keepdims=True), 1e-9)
+    return cells[kept], chosen
