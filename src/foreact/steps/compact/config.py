@@ -13,5 +13,5 @@ class CompactConfig(StepsConfig):
     folds: int = Field(6, ge=2)  # the head learns from each fold as the others describe it
     hidden: PositiveInt = 32
     schedule: Schedule = Schedule(
-        steps=400, batch=64, learning_rate=7e-3, weight_decay=0.5, warmup_steps=20, validations=1
+        steps=400, batch=64, learning_rate=7e-3, weight_decay=0.1, warmup_steps=20, validations=1
     )
