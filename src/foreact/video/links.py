@@ -3,6 +3,7 @@
 import math
 import ssl
 import threading
+import time
 from collections.abc import Generator, Iterator
 from concurrent.futures import Future
 from fractions import Fraction
@@ -31,6 +32,7 @@ SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https")
 OPEN_S = 12.0
 READ_S = 10.0
 
+_NO_ANSWER = "no answer in time"
 _OPTIONS = {
     "protocol_whitelist": ",".join((*SCHEMES, "tcp", "tls", "udp", "rtp", "crypto", "httpproxy")),
     "rtsp_flags": "prefer_tcp",  # UDP loses packets, and firewalls stop it
@@ -84,15 +86,17 @@ def _connect(url: str) -> av.container.InputContainer:
     options = _OPTIONS | ({"ca_file": trusted} if trusted else {})
 
     def attempt() -> None:
+        give_up_at = time.monotonic() + OPEN_S
         try:
             answer.set_result(av.open(url, options=options, timeout=(OPEN_S, READ_S)))
         except (av.FFmpegError, OSError, ValueError) as error:
-            answer.set_result(_cause(error))
+            # RTSP and TLS report a time-out as bad data.
+            answer.set_result(_cause(error) if time.monotonic() < give_up_at else _NO_ANSWER)
 
     thread = threading.Thread(target=attempt, name="foreact-connect", daemon=True)
     thread.start()
     thread.join(OPEN_S)
-    outcome = answer.result() if answer.done() else "no answer in time"
+    outcome = answer.result() if answer.done() else _NO_ANSWER
     if isinstance(outcome, str):
         certificate = " For a certificate of the camera's own, set SSL_CERT_FILE." * secure
         raise VideoError(
@@ -105,7 +109,7 @@ def _connect(url: str) -> av.container.InputContainer:
 def _cause(error: Exception) -> str:
     """Only these words leave here: the error itself quotes the whole URL."""
     if isinstance(error, av.ExitError):
-        return "no answer in time"
+        return _NO_ANSWER
     return getattr(error, "strerror", None) or "not a valid address"
 
 
