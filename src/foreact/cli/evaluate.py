@@ -21,6 +21,8 @@ def command(
     actions: str = "",
     max_side: int | None = None,
     device: str | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
 ) -> None:
     """Score a model, or someone's predictions, on a data set. Scores are in percent.
 
@@ -51,6 +53,10 @@ def command(
         The longest side of the picture that the detector sees.
     device
         cpu or cuda. By default CUDA when it is there.
+    workers
+        How many videos to work on at once. By default one for each core, when that pays.
+    cluster
+        Work on Ray: local, or the HOST:PORT of a running cluster.
     """
     import json
 
@@ -74,6 +80,8 @@ def command(
         actions=[name.strip() for name in actions.split(",") if name.strip()],
         max_side=max_side,
         device=device,
+        workers=workers,
+        cluster=cluster,
         progress=Bars(),
     )
     if as_json:

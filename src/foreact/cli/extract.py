@@ -12,6 +12,8 @@ def command(
     rate: float | None = None,
     overwrite: Annotated[bool, Parameter(negative=())] = False,
     device: str | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
 ) -> None:
     """Turn a data set's videos into features. Finished videos are skipped unless they changed.
 
@@ -27,11 +29,22 @@ def command(
         Discard the features that an earlier extract made.
     device
         cpu or cuda.
+    workers
+        How many videos to work on at once. By default one for each core, when that pays.
+    cluster
+        Work on Ray: local, or the HOST:PORT of a running cluster.
     """
     from foreact.cli.progress import Bars, console
     from foreact.jobs.extract import extract
 
     made = extract(
-        dataset, encoder=encoder, rate=rate, overwrite=overwrite, device=device, progress=Bars()
+        dataset,
+        encoder=encoder,
+        rate=rate,
+        overwrite=overwrite,
+        device=device,
+        workers=workers,
+        cluster=cluster,
+        progress=Bars(),
     )
     console.print(f"{dataset / 'features'} is up to date. Videos extracted now: {len(made)}.")

@@ -29,6 +29,8 @@ def command(
     host: str = "127.0.0.1",
     port: int | None = None,
     device: str | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
 ) -> None:
     """Watch videos or a camera, and write what is seen and foreseen.
 
@@ -75,6 +77,10 @@ def command(
         The live page's port. By default 8765, or any that is free.
     device
         cpu or cuda. By default CUDA when it is there.
+    workers
+        How many videos to work on at once. By default one for each core, when that pays.
+    cluster
+        Work on Ray: local, or the HOST:PORT of a running cluster.
     """
     import cv2
 
@@ -104,6 +110,8 @@ def command(
         fps=fps,
         duration=duration,
         device=device,
+        workers=workers,
+        cluster=cluster,
     )
     if folder:
         console.print(f"To look through the results, open {folder / 'index.html'}")

@@ -41,10 +41,18 @@ def file_stamp(path: Path) -> list[tuple[str, int, int]]:
 def cached_arrays(topic: str, key: str, make: Callable[[], Arrays]) -> Arrays:
     path = cache_folder(topic) / f"{key}.npz"
     if path.is_file():
-        with np.load(path) as stored:
-            return dict(stored)
+        return load_arrays(path)
     arrays = make()
+    save_arrays(path, arrays)
+    return arrays
+
+
+def load_arrays(path: Path) -> Arrays:
+    with np.load(path) as stored:
+        return dict(stored)
+
+
+def save_arrays(path: Path, arrays: Arrays) -> None:
     partial = path.with_suffix(f".{os.getpid()}.npz")
     np.savez(partial, allow_pickle=False, **arrays)
     partial.replace(path)
-    return arrays

@@ -1,14 +1,18 @@
 """One ONNX graph, ready to run."""
 
 import os
+import sys
+from contextlib import redirect_stdout
+from functools import cache
 from typing import Any
 
 import onnxruntime as ort
 from numpy.typing import NDArray
 
 from foreact.core.errors import SettingError
+from foreact.core.progress import log
 
-_CUDA = "CUDAExecutionProvider"
+_CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 MAX_THREADS = 4  # small graphs gain nothing from more
 
 
@@ -23,7 +27,9 @@ class Graph:
         options.add_session_config_entry("session.set_denormal_as_zero", "1")
         # Between calls the cores belong to decoding, encoding and the other graphs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        self._session = ort.InferenceSession(data, options, _providers(device, small))
+        on_cuda = wants_cuda(device) and not small
+        session = _cuda_session(data, options, insist=device == "cuda") if on_cuda else None
+        self._session = session or ort.InferenceSession(data, options, [_CPU])
         self._inputs = [entry.name for entry in self._session.get_inputs()]
 
     def __call__(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
@@ -31,12 +37,16 @@ class Graph:
         return self._session.run(None, feed)  # type: ignore[no-any-return]
 
 
-def thread_count() -> int:
-    """`OMP_NUM_THREADS` if it is set, as for PyTorch; else this process's cores, up to a cap."""
+def core_count() -> int:
+    """`OMP_NUM_THREADS` if it is set, as for PyTorch; else this process's cores."""
     if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
         return max(1, int(asked))
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, MAX_THREADS)
+    return cores or 1
+
+
+def thread_count() -> int:
+    return core_count() if "OMP_NUM_THREADS" in os.environ else min(core_count(), MAX_THREADS)
 
 
 def check_device(device: str | None) -> None:
@@ -44,12 +54,41 @@ def check_device(device: str | None) -> None:
         raise SettingError(f"Unknown device {device!r}. Choose cpu or cuda.")
 
 
-def _providers(device: str | None, small: bool) -> list[str]:
+def wants_cuda(device: str | None) -> bool:
+    """Whether graphs are to try CUDA. Only a session shows whether there is a working GPU."""
     check_device(device)
-    has_cuda = _CUDA in ort.get_available_providers()
-    if device == "cuda" and not has_cuda:
+    built_for_it = _CUDA in ort.get_available_providers()
+    if device == "cuda" and not built_for_it:
         raise SettingError(
-            "This ONNX Runtime has no CUDA support. Install onnxruntime-gpu, or use --device cpu."
+            "This ONNX Runtime has no CUDA support. Replace onnxruntime with onnxruntime-gpu, "
+            "or use --device cpu."
         )
-    on_cuda = has_cuda and device != "cpu" and not small
-    return [_CUDA] * on_cuda + ["CPUExecutionProvider"]
+    return built_for_it and device != "cpu"
+
+
+def _cuda_session(data: bytes, options: ort.SessionOptions, *, insist: bool) -> Any:
+    """None if CUDA does not start. ONNX Runtime itself would move to the CPU without an error."""
+    _load_cuda()
+    # The default search times every algorithm again for each new number of people.
+    providers = [(_CUDA, {"cudnn_conv_algo_search": "HEURISTIC"}), _CPU]
+    try:
+        session = ort.InferenceSession(data, options, providers, enable_fallback=False)
+        if _CUDA in session.get_providers():
+            return session
+        cause = "its libraries did not load"
+    except Exception as error:  # its errors share no other base
+        cause = str(error).strip()
+    if insist:
+        raise SettingError(f"CUDA does not start ({cause}). Check the driver, or use --device cpu.")
+    _warn_once("CUDA does not start, so the CPU is used. --device cuda shows the cause.")
+    return None
+
+
+@cache
+def _load_cuda() -> None:
+    """Finds CUDA and cuDNN where pip put them."""
+    with redirect_stdout(sys.stderr):  # standard output may be carrying results
+        ort.preload_dlls()
+
+
+_warn_once = cache(log.warning)

@@ -66,6 +66,9 @@ class Model:
     manifest: Manifest
     _graphs: dict[tuple[str, str | None], Graph] = field(default_factory=dict, repr=False)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.folder, self.manifest)  # another process loads the graphs for itself
+
     def part(self, role: Role) -> "Part | None":
         record = self.manifest.parts.get(role)
         return Part(self, record) if record else None

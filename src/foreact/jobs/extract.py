@@ -2,27 +2,29 @@
 
 import hashlib
 import json
-import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from foreact.core.cache import file_stamp
 from foreact.core.errors import DataError, SettingError, require_extra
-from foreact.core.graph import Graph, thread_count
+from foreact.core.graph import Graph
 from foreact.core.model_folder import Part
 from foreact.core.progress import QUIET, Progress
 from foreact.data.dataset import Dataset
 from foreact.data.features import MAX_RATE, SUFFIXES, FeatureInfo, FeatureStore, written_whole
 from foreact.data.folders import names_under
+from foreact.jobs.spread import Note, Spread
 from foreact.steps.config import StepsFacts
 from foreact.steps.encoder import RowMaker
 from foreact.steps.feature_file import check_same_features
 
 DEFAULT_ENCODER = "mobilenetv4_conv_small.e2400_r224_in1k"
 DEFAULT_RATE = 5.0  # divides the usual frame rates
+WORTH_FRAMES = 5000  # to repay the start of workers; most frames are only decoded
 ENCODER = "encoder.onnx"  # beside the features that it made, and in each model trained on them
 _ORIGIN = ".origin"  # beside a video's features: which state of the video they show
 
@@ -34,14 +36,17 @@ def extract(
     rate: float | None = None,
     overwrite: bool = False,
     device: str | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
     progress: Progress = QUIET,
 ) -> list[str]:
     """Make the features that are missing or whose video has changed, and return those videos.
 
     `encoder` is a `timm` name and `rate` is in rows a second; both default to those of the
     features that are there. `overwrite` first discards what an earlier `extract` made.
+    `workers` and `cluster` are as for `run`.
     """
-    data = Dataset(dataset)
+    data, spread = Dataset(dataset), Spread(workers, cluster, device)
     store = FeatureStore(data.root)
     if rate is not None and not 0 < rate <= MAX_RATE:
         raise SettingError(f"The rate is {rate:g}. Give rows a second, above 0 and up to 1000.")
@@ -54,7 +59,7 @@ def extract(
             "did not make them. To replace them, remove this file and the features folder."
         )
     _set_up(store, encoder, rate, overwrite=overwrite)
-    return _update(data, data.videos, device, progress)
+    return _update(data, data.videos, spread, progress)
 
 
 def features_for_training(
@@ -69,7 +74,7 @@ def features_for_training(
         _check_asked(store, encoder, None)
     elif store.info_path.exists() or any(map(dataset.has_video, videos)):
         _set_up(store, encoder, None, overwrite=False)
-        _update(dataset, videos, device, progress)
+        _update(dataset, videos, Spread(device=device), progress)
     else:
         raise DataError(
             f"{dataset.root}: has neither videos nor features of its segments, such as "
@@ -78,7 +83,7 @@ def features_for_training(
 
 
 def features_for_model(
-    dataset: Dataset, videos: Sequence[str], part: Part, device: str | None, progress: Progress
+    dataset: Dataset, videos: Sequence[str], part: Part, spread: Spread, progress: Progress
 ) -> None:
     """Refuse another encoder's features, and make missing ones with the model's own encoder."""
     store, wanted = FeatureStore(dataset.root), part.facts(StepsFacts).features
@@ -89,7 +94,7 @@ def features_for_model(
         store.write_info(wanted)
     check_same_features(store.info_path, wanted, f"the model {part.model.folder}")
     if not _is_foreign(store):
-        _update(dataset, videos, device, progress)
+        _update(dataset, videos, spread, progress)
 
 
 def _is_foreign(store: FeatureStore) -> bool:
@@ -132,35 +137,40 @@ def _set_up(
 
 
 def _update(
-    dataset: Dataset, videos: Sequence[str], device: str | None, progress: Progress
+    dataset: Dataset, videos: Sequence[str], spread: Spread, progress: Progress
 ) -> list[str]:
     store = FeatureStore(dataset.root)
-    stale = [v for v in videos if dataset.has_video(v) and not _is_current(dataset, store, v)]
-    if not stale:
-        return []
-    # Whole videos side by side keep the cores busier than one graph's threads would.
-    workers = min(thread_count(), len(stale))
-    graph = Graph((store.folder / ENCODER).read_bytes(), device, small=workers > 1 and not device)
-    info, stopping = store.info(), threading.Event()
+    stale = {
+        video: dataset.video_path(video)
+        for video in videos
+        if dataset.has_video(video) and not _is_current(dataset, store, video)
+    }
+    spread = spread.settled(stale.values(), WORTH_FRAMES)
+    extractor = _Extractor(dataset, store, spread.device)
+    list(spread.over(extractor.write, stale, progress, "Extracting features"))
+    return list(stale)
 
-    def encode(video: str) -> None:
-        path, maker, rows = dataset.video_path(video), RowMaker(graph, info), []
-        origin = _quick_origin(dataset, video) | {"content": _content(path)}
+
+@dataclass
+class _Extractor:
+    dataset: Dataset
+    store: FeatureStore
+    device: str | None
+
+    @cached_property
+    def _graph(self) -> Graph:
+        return Graph((self.store.folder / ENCODER).read_bytes(), self.device)
+
+    def write(self, video: str, note: Note) -> None:
+        dataset, store = self.dataset, self.store
+        maker, rows = RowMaker(self._graph, store.info()), []
+        origin = _quick_origin(dataset, video) | {"content": _content(dataset.video_path(video))}
         for frame in dataset.open(video):
-            if stopping.is_set():
-                return
             rows += [row for row, count in maker.step(frame) for _ in range(count)]
+            note(f"{frame.time_s:.0f} s of {video}")
         store.write(video, np.stack(rows))
         with written_whole(store.folder / f"{video}{_ORIGIN}") as file:
             file.write(json.dumps(origin).encode())
-
-    with ThreadPoolExecutor(workers) as pool:
-        try:
-            list(progress.over(pool.map(encode, stale), "Extracting features", len(stale)))
-        finally:
-            stopping.set()
-            pool.shutdown(cancel_futures=True)
-    return stale
 
 
 def _is_current(dataset: Dataset, store: FeatureStore, video: str) -> bool:

@@ -32,6 +32,7 @@ class RunRecord(BaseModel):
     zones: list[str] = []  # as `Zone.parse` reads them
     dropped: int = 0  # live frames that a newer one replaced
     gaps: list[tuple[float, float]] = []  # from and to which second a live link was lost
+    job: str | None = None  # a digest of the source, the models and the options, among many sources
     complete: bool = False
     problem: str | None = None  # why the run is incomplete, where that is known
 

@@ -20,6 +20,7 @@ from foreact.data.dataset import Dataset
 from foreact.data.splits import PARTS, Split
 from foreact.data.tables import read_table
 from foreact.jobs.evaluation.summary import over_splits
+from foreact.jobs.spread import Spread
 
 SPLIT_MARK = "{split}"
 
@@ -40,6 +41,12 @@ class Request:
     detector: str | None = None
     actions: Sequence[str] = ()
     max_side: int | None = None
+    workers: int | None = None
+    cluster: str | None = None
+
+    @property
+    def spread(self) -> Spread:
+        return Spread(self.workers, self.cluster, self.device)
 
     def chosen_split(self) -> Split:
         return self.dataset.split(
@@ -70,13 +77,15 @@ def evaluate(
     actions: Sequence[str] = (),
     max_side: int | None = None,
     device: str | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
     progress: Progress = QUIET,
 ) -> dict[str, Any]:
     """The scores that `foreact evaluate --json` prints.
 
     Several splits give their mean and spread; "{split}" in the path of a model or of the
     predictions stands for each one's name. `out` is a new folder for the report, the scores and
-    the model's predictions.
+    the model's predictions. `workers` and `cluster` are as for `run`.
     """
     models = [model] if isinstance(model, ModelLike) else list(model)
     if bool(models or detector or actions) == (predictions is not None):
@@ -92,6 +101,8 @@ def evaluate(
         detector=detector,
         actions=actions,
         max_side=max_side,
+        workers=workers,
+        cluster=cluster,
     )
     names = [split] if isinstance(split, str) else list(dict.fromkeys(split))
     requests = [_for_split(common, name, models, predictions) for name in names or [None]]

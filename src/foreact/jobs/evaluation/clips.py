@@ -1,17 +1,23 @@
 """Scores a tubes model where actions are labelled without boxes: one answer for each segment."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from foreact.core.cache import Arrays
 from foreact.core.errors import DataError
 from foreact.core.evaluation import Confusion, Evaluation, Mistake
+from foreact.core.progress import QUIET
 from foreact.core.settings import Settings
 from foreact.data.splits import Split
 from foreact.jobs.evaluation import Request
+from foreact.jobs.evaluation.each_video import each_video
 from foreact.jobs.evaluation.watch import new_stream, shared_classes
+from foreact.jobs.spread import Note
 from foreact.stream import Stream
 from foreact.tubes.mistakes import MOST
 
@@ -29,13 +35,17 @@ def score(request: Request) -> Evaluation:
     dataset, split, videos = request.dataset, request.chosen_split(), request.videos()
     classes = sorted(dataset.segment_table["action"].unique())
     shared, notes = shared_classes(request, classes)
-    answers = [
-        answer
-        for video in request.progress.over(videos, f"Watching {dataset.name}", len(videos))
-        for answer in _answers(
-            request, video, _segments(request, split, request.part, video), shared
-        )
-    ]
+    segments = {video: _segments(request, split, request.part, video) for video in videos}
+    quiet = replace(request, progress=QUIET)
+
+    def watch(video: str, note: Note) -> Arrays:
+        answers = _answers(quiet, video, list(segments[video]), shared)
+        return {"answers": np.array(json.dumps(list(answers)))}
+
+    facts = {video: (video, segments[video], shared) for video in videos}
+    watched = each_video(request, new_stream(request), watch, facts)
+    rows = (row for each in watched for row in json.loads(str(each["answers"])))
+    answers = [Mistake._make([*row[:-1], row[-1] and tuple(row[-1])]) for row in rows]
     if not answers:
         raise DataError(
             f"{dataset.root / 'segments.csv'}: no segment lies in the {request.part} videos. "

@@ -1,26 +1,34 @@
 """Runs a model over the scored videos, once each, and keeps what it says at every share."""
 
+import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import fields, replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from foreact.core.arrays import Floats
+from foreact.core.cache import Arrays
 from foreact.core.errors import DataError
+from foreact.core.progress import QUIET
 from foreact.core.results import Result
 from foreact.core.tube import Tube
 from foreact.jobs.evaluation import Request
+from foreact.jobs.evaluation.each_video import each_video
+from foreact.jobs.spread import Note
 from foreact.stream import Stream
 from foreact.tubes.metrics import stacked
 from foreact.tubes.predictions import SHARES, WHOLE, Predictions
 from foreact.tubes.shown import Shown
-from foreact.tubes.table import TubeTable, ranges
+from foreact.tubes.table import TubeTable
 from foreact.tubes.tpnet.detector import Tpnet
 from foreact.tubes.tpnet.flow_images import published_flow
 from foreact.tubes.truth import Truth
+
+PEOPLE = "people"  # beside the shares, among a video's tables
 
 
 class Watch:
@@ -28,64 +36,89 @@ class Watch:
         self._request, self._truth = request, truth
         self._classes, self.notes = shared_classes(request, truth.classes)
         self.shown = Shown()
-        self._trimmed = truth.trimmed
         self._cuts = {share: truth.cuts(share) for share in (SHARES if truth.tubes else [WHOLE])}
-        self._tubes: dict[int, list[list[Tube]]] = {
-            share: [[] for _ in truth.videos] for share in self._cuts
-        }
-        self._boxes: list[Floats] = []  # of each frame in turn
-        self._scores: list[Floats] = []
 
     def predictions(self) -> Predictions:
         request, truth = self._request, self._truth
-        for video in range(len(truth.videos)):
-            request.dataset.video_path(truth.videos[video])  # a missing one is refused at once
-        frames = (frame for video in range(len(truth.videos)) for frame in self._watch(video))
-        total = int((truth.stops - truth.firsts).sum())
-        for _ in request.progress.over(frames, f"Watching {request.dataset.name}", total):
-            pass
-        found = stacked(self._boxes, self._scores)
-        videos, numbers = (each[found.starts] for each in ranges(truth.firsts, truth.stops))
-        people = TubeTable.of_boxes(videos, numbers, _tidy(found.boxes), found.scores)
-        by_share = {
-            share: TubeTable.of_tubes(tubes, truth.classes) for share, tubes in self._tubes.items()
-        }
-        return Predictions(
-            {share: replace(table, boxes=_tidy(table.boxes)) for share, table in by_share.items()},
-            people,
+        plans, trimmed = {}, truth.trimmed
+        for index, video in enumerate(truth.videos):
+            cuts = {share: int(cuts[index]) for share, cuts in self._cuts.items()}
+            first, stop = int(truth.firsts[index]), int(truth.stops[index])
+            plans[video] = _Plan(first, stop, cuts, trimmed, self._classes, truth.classes)
+        quiet = replace(request, progress=QUIET)
+        watched = each_video(
+            request,
+            new_stream(request),
+            lambda video, note: _watch(quiet, video, plans[video], note),
+            plans,
         )
+        for video, arrays in zip(truth.videos, watched, strict=True):
+            results = map(Result.from_dict, json.loads(arrays.pop("results").tobytes()))
+            by_frame = dict(enumerate(results, plans[video].first))
+            self.shown.add(by_frame, request.dataset.boxes(video), self._classes)
+        by_share = {share: _joined(watched, share) for share in self._cuts}
+        return Predictions(by_share, _joined(watched, PEOPLE))
 
-    def _watch(self, video: int) -> Iterator[None]:
-        """Pauses after each frame."""
-        dataset, truth, stream = self._request.dataset, self._truth, new_stream(self._request)
-        name, first, stop = truth.videos[video], int(truth.firsts[video]), int(truth.stops[video])
-        source, due = dataset.open(name), defaultdict(list)
-        for share, cuts in self._cuts.items():
-            due[int(cuts[video])].append(share)
-        if isinstance(tpnet := stream.parts.detector, Tpnet) and tpnet.config.flow == "published":
-            tpnet.pairs.given_flow = islice(published_flow(dataset, name), first, None)
-        results: dict[int, Result] = {}
-        for frame in islice(source, first, stop):
-            results[frame.index] = stream.step(frame.image, frame.time_s)
-            found = stream.detections
-            self._boxes.append(found.boxes if found else np.zeros((0, 4)))
-            self._scores.append(found.scores if found else np.zeros(0))
-            if self._classes and (shares := due.get(frame.index + 1)):
-                ahead_s = np.arange(1, stop - frame.index) / float(source.rate)
-                tubes = [
-                    replace(tube, label=self._classes[tube.label], start=first + tube.start)
-                    for tube in stream.tubes(trimmed=self._trimmed, ahead_s=ahead_s.tolist())
-                    if tube.label in self._classes
-                ]
-                for share in shares:
-                    self._tubes[share][video] = tubes
-            yield
-        if len(results) < stop - first:
-            raise DataError(
-                f"{dataset.video_path(name)}: ends after {first + len(results)} frames, but the "
-                f"data set gives it {stop}. Copy the video again, or import the labels again."
-            )
-        self.shown.add(results, dataset.boxes(name), self._classes)
+
+class _Plan(NamedTuple):
+    """What to take from one video."""
+
+    first: int
+    stop: int
+    cuts: dict[int, int]  # for each share, the first unseen frame
+    trimmed: bool
+    names: dict[str, str]  # the data set's name for each class of the model
+    classes: list[str]  # the data set's
+
+
+def _watch(request: Request, video: str, plan: _Plan, note: Note) -> Arrays:
+    """The video's results as JSON, and the columns of a table for each share and for PEOPLE."""
+    dataset, stream, first, stop = request.dataset, new_stream(request), plan.first, plan.stop
+    source, due = dataset.open(video), defaultdict(list)
+    for share, cut in plan.cuts.items():
+        due[cut].append(share)
+    if isinstance(tpnet := stream.parts.detector, Tpnet) and tpnet.config.flow == "published":
+        tpnet.pairs.given_flow = islice(published_flow(dataset, video), first, None)
+    tubes: dict[int, list[Tube]] = {share: [] for share in plan.cuts}
+    results, boxes, scores = [], [], []
+    for frame in islice(source, first, stop):
+        results.append(stream.step(frame.image, frame.time_s).to_json())
+        found = stream.detections
+        boxes.append(found.boxes if found else np.zeros((0, 4)))
+        scores.append(found.scores if found else np.zeros(0))
+        if plan.names and (shares := due.get(frame.index + 1)):
+            ahead_s = np.arange(1, stop - frame.index) / float(source.rate)
+            so_far = [
+                replace(tube, label=plan.names[tube.label], start=first + tube.start)
+                for tube in stream.tubes(trimmed=plan.trimmed, ahead_s=ahead_s.tolist())
+                if tube.label in plan.names
+            ]
+            tubes |= dict.fromkeys(shares, so_far)
+        note(f"{frame.time_s:.0f} s of {video}")
+    if len(results) < stop - first:
+        raise DataError(
+            f"{dataset.video_path(video)}: ends after {first + len(results)} frames, but the "
+            f"data set gives it {stop}. Copy the video again, or import the labels again."
+        )
+    tables = {str(share): TubeTable.of_tubes([each], plan.classes) for share, each in tubes.items()}
+    seen = stacked(boxes, scores)
+    tables[PEOPLE] = TubeTable.of_boxes(seen.videos, first + seen.starts, seen.boxes, seen.scores)
+    return {"results": np.frombuffer(f"[{','.join(results)}]".encode(), np.uint8)} | {
+        f"{name}.{column}": values
+        for name, table in tables.items()
+        for column, values in vars(table).items()
+    }
+
+
+def _joined(watched: Sequence[Arrays], name: int | str) -> TubeTable:
+    """One table from that of each video."""
+    columns = {f.name: [each[f"{name}.{f.name}"] for each in watched] for f in fields(TubeTable)}
+    table = TubeTable(**{column: np.concatenate(parts) for column, parts in columns.items()})
+    videos = np.repeat(np.arange(len(watched)), list(map(len, columns["starts"])))
+    pools = np.cumsum([0, *map(len, columns["boxes"])])
+    return replace(
+        table, videos=videos, origins=table.origins + pools[videos], boxes=_tidy(table.boxes)
+    )
 
 
 def new_stream(request: Request) -> Stream:

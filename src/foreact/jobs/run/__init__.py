@@ -6,14 +6,17 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, TextIO
 
+from foreact.core.cache import digest, file_stamp
 from foreact.core.errors import DataError, ForeactError, SettingError, VideoError
-from foreact.core.model_folder import ModelLike, load_model
+from foreact.core.model_folder import Model, ModelLike, load_model, shipped_model, shipped_models
 from foreact.core.progress import QUIET, Progress, log
 from foreact.core.results import Result
 from foreact.jobs.run import outputs
 from foreact.jobs.run.folders import RunFolders
-from foreact.jobs.run.sources import SourceLike, expand, origin_of, videos_in
+from foreact.jobs.run.sources import Origin, SourceLike, expand, origin_of, videos_in
 from foreact.jobs.run.watching import Watch
+from foreact.jobs.spread import Spread
+from foreact.stream import Stream
 
 Models = ModelLike | Sequence[ModelLike] | None
 
@@ -45,6 +48,8 @@ def run(
     port: int | None = None,
     token: str | None = None,
     detections: str | Path | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
     progress: Progress = QUIET,
     **options: Any,
 ) -> Path | None:
@@ -53,6 +58,10 @@ def run(
     Several sources get a folder each in it, and a bad one raises only when the rest are done. An
     open file as `out` gets the lines of `predictions.jsonl` and nothing else. `serve` opens the
     live page, at `host` and `port`, behind `token`. `options` are those of `predict`.
+
+    `workers` videos are watched at once, by default one for each core when that pays. `cluster`
+    moves them to Ray: "local", or a running cluster's address. The same call with the same `out`
+    skips the videos that are finished.
     """
     if not record_gb > 0:
         raise SettingError(f"--record-gb is {record_gb:g}. Give more than 0, or add --no-video.")
@@ -62,17 +71,20 @@ def run(
     if pipe and len(origins) > 1:
         raise SettingError("A pipe takes the results of one source. Give --out a folder.")
     inputs = [Path(path) for path in (detections, *(o.path for o in origins)) if path]
-    folders = RunFolders(root, origins, collection, inputs, overwrite=overwrite)
+    followed = bool(pipe or serve or options.get("on_event"))  # by someone in this process
+    spread = _spread(Spread(workers, cluster, options.get("device")), origins, followed=followed)
+    job = _job(models, video, detections, options) if collection and not followed else None
+    folders = RunFolders(root, origins, collection, inputs, overwrite=overwrite, job=job)
 
-    def play(watch: Watch) -> None:
+    def play(watch: Watch, progress: Progress) -> None:
         with ExitStack() as stack:
             stack.enter_context(closing(watch.seen))
             steps = watch.start()  # before anything is written
             if pipe:
                 wanted = [outputs.lines(pipe)]
             else:
-                folder = folders.make(watch.origin)
-                wanted = [outputs.files(folder, watch, record_gb if video else None)]
+                folder, own_job = folders.make(watch.origin), folders.jobs.get(watch.origin)
+                wanted = [outputs.files(folder, watch, record_gb if video else None, own_job)]
             if server:
                 wanted.append(outputs.served(server, watch))
             takers = [stack.enter_context(o) for o in (*wanted, outputs.bar(progress, watch))]
@@ -80,7 +92,20 @@ def run(
                 for take in takers:
                     take(seen)
 
-    failed = []
+    def succeeds(index: int, progress: Progress) -> bool:
+        origin = origins[index]
+        try:
+            watch = Watch(origin, models, detections=detections, progress=progress, **options)
+            if len(origins) > 1:
+                _check_among_others(watch, last=origin is origins[-1])
+            play(watch, progress)
+        except (VideoError, DataError) as error:
+            if not collection:
+                raise
+            log.error(str(error))
+            return False
+        return True
+
     with ExitStack() as stack:
         server = None
         if serve:
@@ -90,21 +115,41 @@ def run(
             server = LiveServer(title, zones=zones, host=host, port=port, token=token)
             stack.enter_context(server)
         stack.enter_context(folders)
-        for origin in origins:
-            try:
-                watch = Watch(origin, models, detections=detections, progress=progress, **options)
-                if len(origins) > 1:
-                    _check_among_others(watch, last=origin is origins[-1])
-                play(watch)
-            except (VideoError, DataError) as error:
-                if not collection:
-                    raise
-                log.error(str(error))
-                failed.append(origin.name)
-        if failed:
+        left = [index for index, origin in enumerate(origins) if origin not in folders.finished]
+        paths = {index: path for index in left if (path := origins[index].path)}
+        spread = spread.settled(paths.values())
+        if spread.stays_here:
+            done = {index: succeeds(index, progress) for index in left}
+        else:
+            # Checks the options, and fetches a hub model, once for all the workers.
+            asked = {key: value for key, value in options.items() if key not in ("fps", "duration")}
+            Stream(*models, progress=progress, **asked)
+            folders.make_root()
+            done = dict(spread.over(lambda i, _: succeeds(i, QUIET), paths, progress, "Videos"))
+        if failed := [origins[index].name for index in left if not done[index]]:
             names = ", ".join(failed[:5]) + ", ..." * (len(failed) > 5)
             raise ForeactError(f"{len(failed)} of {len(origins)} sources failed: {names}.")
     return folders.root
+
+
+def _spread(asked: Spread, origins: Sequence[Origin], *, followed: bool) -> Spread:
+    if not followed and all(origin.path for origin in origins):
+        return asked if len(origins) > 1 or asked.cluster else Spread(workers=1)
+    if asked.cluster is not None or (asked.workers or 1) > 1:
+        raise SettingError(
+            "Cameras, URLs, --serve, a pipe and on_event work in one process. "
+            "Leave out --workers and --cluster."
+        )
+    return Spread(workers=1)
+
+
+def _job(
+    models: Sequence[Model], video: bool, detections: str | Path | None, options: dict[str, Any]
+) -> str:
+    """A digest of all that decides the results, other than the source."""
+    manifests = [model.manifest for model in (*models, *map(shipped_model, shipped_models()))]
+    boxes = detections and file_stamp(Path(detections))
+    return digest(manifests, video, boxes, sorted(options.items()))
 
 
 def _check_among_others(watch: Watch, *, last: bool) -> None:

@@ -3,13 +3,15 @@
 import itertools
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from foreact.core.errors import SettingError
+from foreact.core.cache import digest, file_stamp
+from foreact.core.errors import DataError, SettingError
 from foreact.core.progress import log
 from foreact.jobs.run.outputs import PAGE, RESULT_NAMES
 from foreact.jobs.run.sources import Origin
-from foreact.report.run_folder import RECORD, is_run_folder
+from foreact.report.run_folder import RECORD, is_run_folder, read_record
 
 RUNS = Path("runs")
 
@@ -20,6 +22,9 @@ class RunFolders:
     A `collection` of sources gets a folder each under `out`. Without `out`, a new one is made
     under `runs/`. `inputs` are files that the run reads, which it must not replace. The end of a
     `with` block indexes a collection, and after an error says what was kept.
+
+    A folder that holds the same `job` on the same source is this run's own: it is `finished`, or
+    else it may be made again.
     """
 
     def __init__(
@@ -30,25 +35,42 @@ class RunFolders:
         inputs: Iterable[Path],
         *,
         overwrite: bool,
+        job: str | None,
     ) -> None:
         self.root, self._collection = out, collection
         self._overwrite = overwrite
-        self._made: list[Path] = []
+        self._made: set[Path] = set()
         names = _distinct(origin.stem for origin in origins) if collection else [""]
         self._names = dict(zip(origins, names, strict=True))
+        self.jobs: dict[Origin, str] = {}
+        self.finished: set[Origin] = set()
+        for origin in origins:
+            with suppress(OSError):  # the source's own turn reports it
+                if job and origin.path:
+                    self.jobs[origin] = digest(job, file_stamp(origin.path))
         if out is None:
             return
         read = {above for path in inputs for above in (path.resolve(), *path.resolve().parents)}
-        for name in dict.fromkeys(["", *names]):
-            _check_free(out / name, read, overwrite=overwrite)
+        own = {origin: out / name for origin, name in self._names.items() if self._owns(origin)}
+        _check_free(out, read, overwrite=overwrite or bool(own))
+        for origin, name in self._names.items():
+            _check_free(out / name, read, overwrite=overwrite or origin in own)
+        if not overwrite:
+            self.finished = {origin for origin, folder in own.items() if _is_finished(folder)}
         if collection and is_run_folder(out):
             raise SettingError(f"{out}: holds the run of one source. Choose another --out.")
 
     def __enter__(self) -> None:
-        pass
+        if self.finished:
+            log.info(f"Skipping the {len(self.finished)} sources that {self.root} already holds.")
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
-        runs = [folder for folder in self._made if is_run_folder(folder)]
+        runs = [
+            folder
+            for origin, name in self._names.items()
+            if self.root and is_run_folder(folder := self.root / name)
+            if folder in self._made or self._owns(origin)
+        ]
         if self.root and self._collection and runs:
             from foreact.report.run_page import write_index
 
@@ -57,19 +79,35 @@ class RunFolders:
             marked = "" if self._collection else ", marked incomplete"
             log.warning(f"The results so far are in {self.root}{marked}.")
 
+    def make_root(self) -> Path:
+        self.root = self.root or _new_folder(self._collection or next(iter(self._names)).stem)
+        return self.root
+
     def make(self, origin: Origin) -> Path:
         """The folder, less an earlier run's results: a stale one would pass for this run's."""
-        self.root = self.root or _new_folder(self._collection or origin.stem)
-        folder = self.root / self._names[origin]
-        _check_free(folder, set(), overwrite=self._overwrite)  # another run may have come first
+        folder = self.make_root() / self._names[origin]
+        # Another run may have come first.
+        _check_free(folder, set(), overwrite=self._overwrite or self._owns(origin))
         folder.mkdir(parents=True, exist_ok=True)
         for path in _results_in(folder):
             if path.is_dir() and not path.is_symlink():
                 shutil.rmtree(path)
             else:
                 path.unlink()
-        self._made.append(folder)
+        self._made.add(folder)
         return folder
+
+    def _owns(self, origin: Origin) -> bool:
+        if self.root is None or origin not in self.jobs:
+            return False
+        try:
+            return read_record(self.root / self._names[origin]).job == self.jobs[origin]
+        except DataError:
+            return False
+
+
+def _is_finished(folder: Path) -> bool:
+    return read_record(folder).complete and (folder / PAGE).is_file()  # the page is written last
 
 
 def _check_free(folder: Path, read: set[Path], *, overwrite: bool) -> None:

@@ -70,11 +70,11 @@ def served(server: "LiveServer", watch: Watch) -> Iterator[Output]:
 
 
 @contextmanager
-def files(folder: Path, watch: Watch, video_gb: float | None) -> Iterator[Output]:
+def files(folder: Path, watch: Watch, video_gb: float | None, job: str | None) -> Iterator[Output]:
     """A whole run folder, written on another thread. Without `video_gb` it gets no video."""
     with ExitStack() as stack:
         # Entered first, so that it calls the run complete only once the others have closed.
-        count = stack.enter_context(_record(folder, watch))
+        count = stack.enter_context(_record(folder, watch, job))
         file = stack.enter_context((folder / PREDICTIONS).open("x", encoding="utf-8", newline=""))
         outputs = [stack.enter_context(lines(file)), count]
         if watch.size:
@@ -112,9 +112,10 @@ def _annotated(path: Path, watch: Watch, live_gb: float) -> Iterator[Output]:
 
 
 @contextmanager
-def _record(folder: Path, watch: Watch) -> Iterator[Output]:
+def _record(folder: Path, watch: Watch, job: str | None) -> Iterator[Output]:
     """Keeps `run.json` true, and at the end writes what is made from the finished files."""
     live, record, saved_at = watch.live, _describe(watch), time.monotonic()
+    record.job = job
 
     def save() -> None:
         if live:
