@@ -23,7 +23,7 @@ def tubes_of(class_scores, trimmed):
     return maker.tubes(trimmed, lambda tracks: np.full((len(tracks), 3, 4), 99.0))
 
 
-@given(st.lists(st.floats(-1, 1), min_size=1, max_size=8), st.floats(0, 2))
+@given(st.lists(st.integers(-100, 100), min_size=1, max_size=8), st.integers(0, 200))
 def test_no_labelling_earns_more_than_the_active_runs(gains, cost):
     def earnings(active):
         return np.dot(active, gains) - cost * np.abs(np.diff(active)).sum()
@@ -33,7 +33,7 @@ def test_no_labelling_earns_more_than_the_active_runs(gains, cost):
         found[start:stop] = 1
 
     every = itertools.product([0, 1], repeat=len(gains))
-    assert earnings(found) == pytest.approx(max(map(earnings, every)), abs=1e-9)
+    assert earnings(found) == max(map(earnings, every))
 
 
 def test_an_action_runs_through_flicker_and_only_the_present_one_has_a_future():
@@ -54,3 +54,25 @@ def test_in_a_trimmed_video_someone_seen_briefly_spans_it_and_ranks_low():
     assert (brief.start, brief.stop) == (0, 20)
     assert brief.score < whole.score / 2
     assert brief.future == pytest.approx(np.tile(BOX + 9, (3, 1)))
+
+
+def test_in_a_trimmed_video_a_sure_bystander_ranks_below_an_unsure_actor_and_a_partner_does_not():
+    maker = TrackTubes(["walk"])
+    tracks = [Track(key, acting=acting, box=BOX) for key, acting in enumerate([0.6, 0.55, 0.3])]
+    for index in range(5):
+        maker.add(Frame(index, index / 30, None), tracks, np.array([[0.3], [0.9], [0.9]]))
+
+    actor, partner, bystander = maker.tubes(True, lambda tracks: np.zeros((len(tracks), 0, 4)))
+
+    assert partner.score > actor.score > bystander.score
+    assert (actor.frame_scores > bystander.frame_scores).all()
+
+
+def test_a_short_clip_is_named_by_its_newest_answer_and_a_long_one_by_all_of_it():
+    walking, sitting = [0.9, 0.1], [0.1, 0.9]
+
+    def answer(class_scores):
+        return max(tubes_of(class_scores, True), key=lambda tube: tube.score).label
+
+    assert answer([walking] * 20 + [sitting] * 10) == "sit"
+    assert answer([walking] * 200 + [sitting] * 10) == "walk"

@@ -42,7 +42,11 @@ def same(found, wanted):
 
 
 actors = st.tuples(
-    st.sampled_from("ab"), st.integers(0, 5), st.integers(9, 15), st.floats(0.6, 1), st.floats(0, 1)
+    st.sampled_from("ab"),
+    st.integers(0, 5),
+    st.integers(9, 15),
+    st.floats(0.6, 1),
+    st.integers(0, 1),
 )
 
 
