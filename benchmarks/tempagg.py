@@ -7,13 +7,14 @@ import resource
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
 
 from foreact.core.graph import Graph
 from foreact.learning.export import export_graph
-from foreact.learning.hardware import tune_cpu
+from foreact.learning.hardware import tuned_cpu
 from foreact.steps.config import GoalLoss
 from foreact.steps.tempagg.config import TempAggConfig
 from foreact.steps.tempagg.network import Summed, TempAgg
@@ -23,31 +24,29 @@ from tests.support.plain_attention import use_plain_formula
 CLASSES, GOALS = {"action": 1064, "verb": 17, "noun": 90}, [161, 30]
 
 
-def best_s(call, repeats, clock):
+def best_s(call: Callable[[], object], repeats: int) -> float:
     times = []
     for _ in range(repeats):
-        start = clock()
+        start = time.perf_counter()
         call()
-        times.append(clock() - start)
+        times.append(time.perf_counter() - start)
     return min(times)
 
 
 @torch.no_grad()
-def speed(network, snippets, clock):
+def speed(network: TempAgg, snippets: torch.Tensor) -> None:
     one = snippets[:1]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "anticipator.onnx"
         export_graph(Summed(network.eval()), path, {"snippets": []}, [[one]])
         graph = Graph(path.read_bytes(), "cpu")
-    streamed = best_s(lambda graph=graph: graph(one.numpy()), 8, clock)
+    streamed = best_s(lambda graph=graph: graph(one.numpy()), 8)
     del graph
-    eager = best_s(lambda: network(one), 4, clock)
-    batched = best_s(lambda: network(snippets), 2, clock)
+    eager = best_s(lambda: network(one), 4)
+    batched = best_s(lambda: network(snippets), 2)
     use_plain_formula(network)
-    plain_one = best_s(lambda: network(one), 3, clock)
-    # The four branches cost the same and the goal heads nothing, so one is timed.
-    groups = snippets.split([5, 3, 2, 2, 6], 1)
-    plain_batch = 4 * best_s(lambda: network.branches[0](groups[:3], groups[3]), 2, clock)
+    plain_one = best_s(lambda: network(one), 3)
+    plain_batch = best_s(lambda: network(snippets), 1)
     print(f"batch 1, plain formula: {1e3 * plain_one:.0f} ms")
     print(
         f"batch 1, in a stream (ONNX Runtime): {1e3 * streamed:.0f} ms, {plain_one / streamed:.1f}x"
@@ -57,7 +56,7 @@ def speed(network, snippets, clock):
     print(f"batch 64, PyTorch: {batched:.2f} s, {plain_batch / batched:.1f}x")
 
 
-def training(network, snippets, clock):
+def training(network: TempAgg, snippets: torch.Tensor) -> None:
     optimizer = torch.optim.AdamW(network.parameters(), 1e-4, weight_decay=0, fused=True)
     labels = torch.zeros(len(snippets), 3, dtype=torch.long)
     batch = Batch(snippets, labels, labels[:, :2], [])
@@ -65,13 +64,13 @@ def training(network, snippets, clock):
     # The training loop also holds a copy of the weights that validated best.
     best = [weight.detach().clone() for weight in network.parameters()]
 
-    def step():
+    def step() -> None:
         terms = loss_terms(network(snippets), batch, CLASSES, priors, GoalLoss(), first_epoch=False)
         sum(term.sum() for term in terms.values()).backward()
         optimizer.step()
         optimizer.zero_grad()
 
-    step_s = best_s(step, 2, clock)
+    step_s = best_s(step, 2)
     peak_gb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     weights_gb = sum(weight.nbytes for weight in best) / 1e9
     print(f"training step at batch 64: {step_s:.1f} s, peak {peak_gb:.1f} GB", end="")
@@ -80,10 +79,10 @@ def training(network, snippets, clock):
     )
 
 
-def main(clock=time.perf_counter):
-    tune_cpu()  # also for the plain formula, which gains most from it
+@tuned_cpu()  # also for the plain formula, which gains most from it
+def main() -> None:
     network, snippets = TempAgg(2048, CLASSES, GOALS, TempAggConfig()), torch.rand(64, 18, 2048)
-    (training if "train" in sys.argv[1:] else speed)(network, snippets, clock)
+    (training if "train" in sys.argv[1:] else speed)(network, snippets)
 
 
 if __name__ == "__main__":

@@ -4,28 +4,34 @@ DATASET is CaptainCook4D, or for `levels` the `data` folder that `foreact demo` 
 a mean over the splits, with its standard deviation over three seeds.
 """
 
+import itertools
 import sys
 import tempfile
-from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import torch
 
+from foreact.core.arrays import Floats, Ints
 from foreact.core.progress import QUIET
 from foreact.data.dataset import Dataset
 from foreact.learning.loop import fit
-from foreact.learning.task import Run
+from foreact.learning.task import Net, Run, Task
 from foreact.steps.compact.config import CompactConfig
-from foreact.steps.compact.samples import joined, take_samples
+from foreact.steps.compact.samples import Samples, joined, take_samples
 from foreact.steps.compact.task import inputs_of
-from foreact.steps.compact.training import head_task, prepare
+from foreact.steps.compact.training import Groundwork, head_task, prepare
+from foreact.steps.config import StepsConfig
 from foreact.steps.corpus import load_corpus
 from foreact.steps.metrics import accuracy, mean_recall
 from foreact.steps.tempagg.config import TempAggConfig
 from foreact.steps.tempagg.task import TempAggTask
-from foreact.steps.timeline import onsets
+from foreact.steps.timeline import Corpus, onsets
+
+Answers = list[tuple[Floats, Ints]]  # logits and labels, of the validation and the test part
 
 SEEDS = (0, 1, 2)
 LOSSES = {
@@ -36,6 +42,7 @@ LOSSES = {
     "+ CE, 2.5": {"weight": 2.5},
     "+ CE, 5": {"weight": 5},
 }
+LEVELS = {"no goal": LOSSES["no goal"], "one level": {"levels": 1}, "two levels": {}}
 # Small enough for a CPU, with windows that suit one row a second and steps of half a minute.
 SMALL_TEMPAGG = TempAggConfig(
     spanning_s=240,
@@ -52,87 +59,71 @@ SMALL_TEMPAGG = TempAggConfig(
 )
 
 
-def trained(task, seed):
+def trained(task: Task[Net, Any], seed: int) -> Net:
     with tempfile.TemporaryDirectory() as folder:
         fit(task, Run(Path(folder), seed))
-    return task.network
+    return task.network.requires_grad_(False)
 
 
-def compact(corpus, test, config, seed, shared):
-    """What comes before the head is the same for every loss, so `shared` keeps it."""
-    key = (seed, len(corpus.facts.names.goals))
-    if key not in shared:
-        shared.clear()
-        work = prepare(corpus, config, Run(Path(), seed))
-        shared[key] = (
-            work,
-            joined(take_samples(test, work.knowledge, 1, 0, np.random.default_rng())),
-        )
-    work, tested = shared[key]
-    network = trained(head_task(work, config, seed), seed).requires_grad_(False)
+@lru_cache(2)
+def groundwork(corpus: Corpus, tested: Corpus, seed: int) -> tuple[Groundwork, Samples]:
+    """What comes before the compact head is the same for every loss."""
+    work = prepare(corpus, CompactConfig(), Run(Path(), seed))
+    return work, joined(take_samples(tested.val, work.knowledge, 1, 0, np.random.default_rng()))
+
+
+def compact(corpus: Corpus, tested: Corpus, config: CompactConfig, seed: int) -> Answers:
+    work, test = groundwork(corpus, tested, seed)
+    network = trained(head_task(work, config, seed), seed)
     return [
         (network(*inputs_of(part, np.arange(len(part.next))))[0][:, :-1].numpy(), part.next)
-        for part in (work.val, tested)
+        for part in (work.val, test)
     ]
 
 
-def tempagg(corpus, test, config, seed, _):
+def tempagg(corpus: Corpus, tested: Corpus, config: TempAggConfig, seed: int) -> Answers:
     task = TempAggTask(corpus, config, seed)
     network = trained(task, seed)
-    with torch.no_grad():
-        return [task.foresee(network, onsets(part)) for part in (corpus.val, test)]
+    return [task.foresee(network, onsets(part)) for part in (corpus.val, tested.val)]
 
 
-def compare(variants, splits, learn, base):
-    """`variants` gives each line's data set and changed settings."""
-    scores = defaultdict(lambda: np.zeros((len(SEEDS), 4)))
-    for name in splits:
-        loaded, shared = {}, {}
-        for seed in SEEDS:
-            for variant, (dataset, changes) in variants.items():
-                config, split = base.changed(changes), dataset.split(name)
-                if (key := (dataset, config.goals.uses_goals)) not in loaded:
-                    parts = (split, replace(split, val=split.test))
-                    loaded[key] = [load_corpus([(dataset, part)], config, QUIET) for part in parts]
-                corpus, tested = loaded[key]
-                found = learn(corpus, tested.val, config, seed, shared)
-                figures = [metric(*part) for part in found for metric in (mean_recall, accuracy)]
-                scores[variant][seed] += 100 * np.array(figures) / len(splits)
-                print(name, seed, variant, np.round(figures, 3), file=sys.stderr)
-    print(f"{learn.__name__:12}val recall@5  val top-1   test recall@5  test top-1")
+def compare(
+    dataset: Dataset,
+    splits: Sequence[str],
+    learn: Callable[..., Answers],
+    base: StepsConfig,
+    variants: dict[str, dict[str, object]],
+) -> None:
+    scores = {variant: np.zeros((len(SEEDS), 4)) for variant in variants}
+    for split in map(dataset.split, splits):
+        loaded = {}
+        for seed, (variant, changes) in itertools.product(SEEDS, variants.items()):
+            config = base.changed(changes)
+            if (goals := (config.goals.uses_goals, config.goals.levels)) not in loaded:
+                parts = (split, replace(split, val=split.test))
+                loaded[goals] = [load_corpus([(dataset, part)], config, QUIET) for part in parts]
+            answers = learn(*loaded[goals], config, seed)
+            figures = [
+                100 * metric(*part) for part in answers for metric in (mean_recall, accuracy)
+            ]
+            scores[variant][seed] += np.array(figures) / len(splits)
+            print(split.name, seed, variant, np.round(figures, 1), file=sys.stderr)
+    print(f"{learn.__name__:12}val recall@5  val top-1     test recall@5 test top-1")
     for variant, runs in scores.items():
         cells = zip(runs.mean(0), runs.std(0, ddof=1), strict=True)
-        print(
-            f"{variant:12}" + "   ".join(f"{mean:4.1f} ± {spread:3.1f}" for mean, spread in cells)
-        )
+        row = "".join(f"{mean:5.1f} ± {spread:<6.1f}" for mean, spread in cells)
+        print(f"{variant:12}{row}", flush=True)
 
 
-def levels(root):
-    with tempfile.TemporaryDirectory() as folder:
-        for name in ("features", "features.json", "splits.csv"):
-            Path(folder, name).symlink_to(root.resolve() / name)
-        two = Dataset(root)
-        labels = two.segment_table.select("video", "start", "end", "action", "goal")
-        labels.write_csv(Path(folder, "segments.csv"))
-        one = Dataset(folder)
-        variants = {
-            "no goal": (one, LOSSES["no goal"]),
-            "one level": (one, {}),
-            "two levels": (two, {}),
-        }
-        compare(variants, [None], compact, CompactConfig())
-        short = SMALL_TEMPAGG.changed({"spanning_s": 12, "recent_s": (3, 1), "batch": 16})
-        compare(variants, [None], tempagg, short)
-
-
-def main(which, root):
+def main(which: str, dataset: Dataset) -> None:
     if which == "levels":
-        return levels(root)
-    presets = {"compact": (compact, CompactConfig()), "tempagg": (tempagg, SMALL_TEMPAGG)}
-    dataset = Dataset(root)
-    variants = {name: (dataset, changes) for name, changes in LOSSES.items()}
-    return compare(variants, ["recordings", "person"], *presets[which])
+        short = SMALL_TEMPAGG.changed({"spanning_s": 12, "recent_s": (3, 1), "batch": 16})
+        compare(dataset, ["drawn"], compact, CompactConfig(), LEVELS)
+        compare(dataset, ["drawn"], tempagg, short, LEVELS)
+    else:
+        presets = {"compact": (compact, CompactConfig()), "tempagg": (tempagg, SMALL_TEMPAGG)}
+        compare(dataset, ["recordings", "person"], *presets[which], LOSSES)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]))
+    main(sys.argv[1], Dataset(sys.argv[2]))

@@ -142,3 +142,9 @@ def test_data_sets_of_two_encoders_do_not_mix(train, recipes, tmp_path):
 
     with pytest.raises(DataError, match=r"from candles.*lamps"):
         train(recipes, other)
+
+
+def test_later_goal_levels_can_be_left_out(train, recipes):
+    scores = foreact.evaluate(recipes, train(recipes, levels=1, steps=5))
+
+    assert [key for key in scores if key.startswith("goal")] == ["goal_top1"]

@@ -9,6 +9,7 @@ from foreact.data.features import FeatureInfo
 
 
 class GoalLoss(Settings):
+    levels: PositiveInt | None = None  # use only the first so many goal columns
     head: bool = True  # train the goal heads
     consistency: Literal["ce", "kl", "none"] = "ce"
     weight: NonNegativeFloat | None = None  # λ of each level; None shares the paper's 5 among them

@@ -148,5 +148,5 @@ def _names(table: pl.DataFrame, config: StepsConfig) -> Names:
         for action, label in zip(table["action"], numbered(table[part], names)[0], strict=True):
             counts[action][int(label)] += int(label != NO_LABEL)
         part_of_action[part] = tuple(counts[action].most_common(1)[0][0] for action in actions)
-    goals = classes(goal_levels(table) if config.goals.uses_goals else [])
+    goals = classes(goal_levels(table)[: config.goals.levels] if config.goals.uses_goals else [])
     return Names(actions=actions, parts=parts, goals=goals, part_of_action=part_of_action)
