@@ -1,48 +1,15 @@
 from contextlib import contextmanager
-from typing import NamedTuple
 
+import numpy as np
 import pytest
 import torch
-from torch import nn
 
-from foreact.core.errors import TrainingError
+from foreact.core.errors import SettingError, TrainingError
 from foreact.core.progress import Progress
-from foreact.core.settings import Schedule
+from foreact.learning.hardware import send_to_device
 from foreact.learning.loop import fit
-from foreact.learning.task import Run, Task, epoch_batch
-
-SCHEDULE = Schedule(
-    steps=40, batch=4, learning_rate=0.05, warmup_steps=4, averaging=0.9, validations=4
-)
-
-
-class Batch(NamedTuple):
-    names: list[str]
-    inputs: torch.Tensor
-    targets: torch.Tensor
-
-
-class Sums(Task):
-    name, schedule = "adder", SCHEDULE
-
-    def __init__(self, scores=None):
-        torch.manual_seed(0)
-        layers = nn.Conv2d(2, 4, 2), nn.Flatten(), nn.Dropout(0.1), nn.Linear(4, 1)
-        self.network = nn.Sequential(*layers).to(memory_format=torch.channels_last)
-        self.inputs = torch.randn(32, 2, 2, 2)
-        self.targets = self.inputs.sum((1, 2, 3))
-        self.scores, self.validated = scores, []
-
-    def batch(self, index, rng):
-        rows = epoch_batch(32, 4, index, seed=0)
-        return Batch([f"row {row}" for row in rows], self.inputs[rows], self.targets[rows])
-
-    def loss(self, batch, step):
-        return {"error": (self.network(batch.inputs)[:, 0] - batch.targets).square() / 4}
-
-    def validate(self, network):
-        self.validated.append(weights(network))
-        return self.scores.pop(0) if self.scores else None
+from foreact.learning.task import Run, epoch_batch
+from tests.support.sums import Batch, Sums, weights
 
 
 class StopAt(Progress):
@@ -56,10 +23,6 @@ class StopAt(Progress):
                 raise KeyboardInterrupt
 
         yield update
-
-
-def weights(network):
-    return torch.cat([weight.detach().flatten() for weight in network.parameters()])
 
 
 def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(tmp_path_factory):
@@ -106,3 +69,24 @@ def test_an_epoch_shows_each_sample_once():
     seen = [row for index in range(5, 10) for row in epoch_batch(20, 4, index, seed=3)]
 
     assert sorted(seen) == list(range(20))
+
+
+def test_training_leaves_the_callers_arithmetic_as_it_was(tmp_path):
+    fit(Sums(), Run(tmp_path))
+
+    assert np.float32(1e-30) * np.float32(1e-10) > 0
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
+def test_an_absent_gpu_is_an_error(tmp_path):
+    with pytest.raises(SettingError, match="finds no CUDA device"):
+        fit(Sums(), Run(tmp_path, device="cuda"))
+
+
+def test_every_tensor_of_a_nested_batch_is_sent():
+    one = torch.ones(1)
+
+    sent = send_to_device(Batch(["a"], [one, one], Batch([], one, None)), torch.device("meta"))
+
+    assert sent.names == ["a"]
+    assert all(tensor.is_meta for tensor in (*sent.inputs, sent.targets.inputs))

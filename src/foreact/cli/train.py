@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -58,6 +59,8 @@ def command(
         device=device,
         progress=Bars(),
     )
+    if os.environ.get("RANK", "0") != "0":  # under torchrun, the first process speaks for all
+        return
     for role, part in model.manifest.parts.items():
         for name, score in part.validation.items():
             console.print(f"The {role}'s validation {name}: {score:.1f}")

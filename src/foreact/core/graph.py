@@ -24,7 +24,6 @@ class Graph:
         options = ort.SessionOptions()
         options.intra_op_num_threads = 1 if small else thread_count()
         options.log_severity_level = 3
-        options.add_session_config_entry("session.set_denormal_as_zero", "1")
         # Between calls the cores belong to decoding, encoding and the other graphs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         on_cuda = wants_cuda(device) and not small

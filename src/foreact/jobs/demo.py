@@ -20,7 +20,7 @@ def demo(out: Path, *, progress: Progress = QUIET) -> dict[str, Any]:
     """Fill `out` with `data`, `model`, `new.mp4` and its `run`. Returns the test videos' scores."""
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise SettingError(f"{out}: already exists. Choose another --out, or remove it.")
-    require_extra("train", "The demo", "torch", "timm", "accelerate", "onnx", "safetensors")
+    require_extra("train", "The demo", "torch", "timm", "onnx", "safetensors")
     rng = np.random.default_rng(0)
     draw_dataset(out / "data", rng, progress)
     draw_video(out / "new.mp4", plan("coffee", rng), rng)

@@ -3,10 +3,13 @@
 import hashlib
 import json
 import shutil
+import tempfile
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from foreact.core.errors import SettingError, TrainingError, require_extra
+from foreact.core.graph import wants_cuda
 from foreact.core.model_folder import Manifest, Model, ModelLike, load_model
 from foreact.core.progress import QUIET, Progress, log
 from foreact.data.dataset import Dataset
@@ -46,10 +49,15 @@ def train(
         raise SettingError(f"{out}: already exists. Choose another --out, or remove it.")
     if seed < 0:
         raise SettingError(f"The seed is {seed}. Give 0 or more.")
-    require_extra("train", "Training", "torch", "timm", "accelerate", "onnx", "safetensors")
+    require_extra("train", "Training", "torch", "timm", "onnx", "safetensors")
+    from foreact.learning import hardware, team
     from foreact.learning.task import Run
     from foreact.report.curves import write_training_curves
 
+    chosen_device = hardware.device_for(device)
+    if chosen_device.type == "cuda" and not wants_cuda(None):
+        log.info("Training on CUDA. Frozen encoders stay on the CPU without onnxruntime-gpu.")
+        device = None
     recipe = load_preset(preset)
     config = recipe.CONFIG.changed(settings or {})
     workdir = out.resolve().with_name(f"{out.resolve().name}.partial")
@@ -62,21 +70,29 @@ def train(
         "from": start_model and start_model.manifest.files,
         "detector": detector,
     }
-    _claim(workdir, json.dumps(identity, indent=1))
     run = Run(workdir, seed, device, progress)
     job = Job(data, split_names, run, workdir / "model", start_model, detector, settings or {})
-    job.folder.mkdir(exist_ok=True)
-    try:
-        parts = recipe.train(job, config)
-    except Exception:
-        if not _has_checkpoints(workdir):
-            shutil.rmtree(workdir)
-        raise
-    manifest = Manifest(preset=preset, seed=seed, data=list(job.used.values()), parts=parts)
-    manifest.save(job.folder)
-    write_training_curves(job.folder, manifest)
-    job.folder.replace(out)
-    shutil.rmtree(workdir)
+
+    def lead() -> None:
+        _claim(workdir, json.dumps(identity, indent=1))
+        job.folder.mkdir(exist_ok=True)
+        try:
+            parts = recipe.train(job, config)
+        except Exception:
+            if not _has_checkpoints(workdir):
+                shutil.rmtree(workdir)
+            raise
+        manifest = Manifest(preset=preset, seed=seed, data=list(job.used.values()), parts=parts)
+        manifest.save(job.folder)
+        write_training_curves(job.folder, manifest)
+        job.folder.replace(out)
+        shutil.rmtree(workdir)
+
+    def follow() -> None:
+        with tempfile.TemporaryDirectory() as own:
+            recipe.train(replace(job, run=replace(run, progress=QUIET), folder=Path(own)), config)
+
+    team.work(lead, follow, chosen_device)
     return load_model(out)
 
 

@@ -17,6 +17,7 @@ from foreact.core.graph import Graph
 
 TOLERANCE = 2e-3  # of an output's largest value
 MIN_HALVED_SIZE = 4096
+NEGLIGIBLE = 1e-15  # dead channels hold smaller weights, whose products are subnormal and slow
 
 
 def export_graph(
@@ -35,10 +36,11 @@ def export_graph(
     `halve` rounds the network's large weights to 16 bits and stores them so; it computes in 32.
     `unordered` lets each output's rows come in any order: detectors rank near ties differently.
     """
-    if halve:
-        for weight in network.state_dict().values():
-            if _fits_half(weight.numpy()):
-                weight.copy_(weight.half())
+    for weight in network.state_dict().values():
+        if weight.is_floating_point():
+            weight.masked_fill_(weight.abs() < NEGLIGIBLE, 0)
+        if halve and _fits_half(weight.numpy()):
+            weight.copy_(weight.half())
     file = io.BytesIO()
     free = {name: {axis: f"{name}{axis}" for axis in axes} for name, axes in inputs.items() if axes}
     with warnings.catch_warnings(action="ignore"), torch.no_grad():

@@ -7,26 +7,25 @@ from typing import Any
 
 import numpy as np
 import torch
-from accelerate import Accelerator
-from accelerate.utils import send_to_device
 from torch import Tensor, nn
 
 from foreact.core.errors import TrainingError
 from foreact.core.progress import log
-from foreact.learning import hardware
+from foreact.learning import hardware, team
 from foreact.learning.checkpoint import Checkpoint, History
 from foreact.learning.task import Named, Run, Task
 
 CHECKPOINT_EVERY_S = 30.0
 
 
+@hardware.tuned_cpu()
 def fit(task: Task[Any, Any], run: Run) -> History:
     """Train `task.network` in place, going on from a checkpoint in the work folder if there is one.
 
     The network ends on the CPU, in eval mode, with the weights that validated best.
     """
-    hardware.tune_cpu()
-    trainer = _Trainer(task, run, hardware.accelerator_for(run.device))
+    team.call_others()
+    trainer = _Trainer(task, run, hardware.device_for(run.device))
     history = trainer.checkpoint.history
     steps, validations = task.schedule.steps, task.schedule.validations
     validate_at = {-(-steps * (i + 1) // validations) for i in range(validations)}
@@ -41,6 +40,7 @@ def fit(task: Task[Any, Any], run: Run) -> History:
                 saved_at = time.monotonic()
             update(history.step, trainer.status())
     trainer.finish()
+    team.wait_for_first()
     return history
 
 
@@ -56,16 +56,15 @@ class _Loss(nn.Module):
 
 
 class _Trainer:
-    def __init__(self, task: Task[Any, Any], run: Run, accelerator: Accelerator) -> None:
-        self._task, self._seed, self._accelerator = task, run.seed, accelerator
-        network = task.network.to(accelerator.device)
+    def __init__(self, task: Task[Any, Any], run: Run, device: torch.device) -> None:
+        self._task, self._seed, self._device = task, run.seed, device
+        network = task.network.to(device)
         self._kept = copy.deepcopy(network) if task.schedule.averaging else network
-        self._half = task.half_precision and hardware.has_bfloat16(accelerator.device)
-        if self._half and accelerator.device.type == "cpu":
+        self._half = task.half_precision and hardware.has_bfloat16(device)
+        if self._half and device.type == "cpu":
             hardware.run_slow_layers_in_float32(network)
         self._optimizer = task.optimizer()
         self._rates = [group["lr"] for group in self._optimizer.param_groups]
-        self._loss = accelerator.prepare_model(_Loss(task))
         self._terms: dict[str, list[float]] = defaultdict(list)  # since the last validation
         networks = {"network": network} | ({"average": self._kept} if self._averages else {})
         path = run.workdir / f"{task.name}.safetensors"
@@ -73,6 +72,7 @@ class _Trainer:
         if path.exists():
             self.checkpoint.restore()
             log.info("Resuming the %s from step %d.", task.name, self.checkpoint.history.step)
+        self._loss = team.sharing_gradients(_Loss(task))
         network.train()
 
     @property
@@ -80,19 +80,22 @@ class _Trainer:
         return self._kept is not self._task.network
 
     def step(self) -> None:
-        task, accelerator, step = self._task, self._accelerator, self.checkpoint.history.step
-        index = step * accelerator.num_processes + accelerator.process_index
+        task, device, step = self._task, self._device, self.checkpoint.history.step
+        index = step * team.size() + team.rank()
         rng = np.random.default_rng([self._seed, index])
         torch.default_generator.manual_seed(int(rng.integers(2**62)))
-        if accelerator.device.type == "cuda":
+        if device.type == "cuda":
             torch.cuda.manual_seed(torch.initial_seed())
-        batch = send_to_device(task.batch(index, rng), accelerator.device)
-        with torch.autocast(accelerator.device.type, torch.bfloat16, enabled=self._half):
+        batch = hardware.send_to_device(task.batch(index, rng), device)
+        with torch.autocast(device.type, torch.bfloat16, enabled=self._half):
             terms = self._loss(batch, step)
-        totals = torch.stack([term.sum() for term in terms.values()])
-        if not totals.isfinite().all():
+        own = torch.stack([term.sum() for term in terms.values()])
+        totals = team.mean(own)
+        if not own.isfinite().all():
             raise _not_finite(terms, batch, step)
-        accelerator.backward(totals.sum())
+        if not totals.isfinite().all():
+            raise TrainingError("Another process's loss is not finite. See its message.")
+        own.sum().backward()
         if task.schedule.clip_norm:
             nn.utils.clip_grad_norm_(task.network.parameters(), task.schedule.clip_norm)
         for group, rate in zip(self._optimizer.param_groups, self._rates, strict=True):
@@ -110,7 +113,10 @@ class _Trainer:
         point = {name: float(np.mean(values)) for name, values in self._terms.items()}
         self._terms.clear()
         with torch.no_grad():
-            score = self._task.validate(self._kept.eval())
+            # Each process has normalised by its own batches. Then all score the whole set, as
+            # mAP and mean recall do not add up from shares.
+            team.copy_from_first(self._kept.state_dict().values())
+            score = team.from_first(self._task.validate(self._kept.eval()))
         self._task.network.train()
         if score is not None:
             point["validation"] = score
@@ -120,7 +126,7 @@ class _Trainer:
         history.curve.append({"step": history.step} | point)
 
     def save(self) -> None:
-        if self._accelerator.is_main_process:
+        if team.rank() == 0:
             self.checkpoint.save()
 
     def status(self) -> str:

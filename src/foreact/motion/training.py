@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from accelerate.utils import send_to_device
 from torch import Tensor
 
 from foreact.core.errors import DataError
@@ -13,6 +12,7 @@ from foreact.core.model_folder import Part, PartRecord
 from foreact.data.dataset import Dataset
 from foreact.data.splits import Split
 from foreact.learning.export import export_graph, load_weights
+from foreact.learning.hardware import send_to_device
 from foreact.learning.loop import fit
 from foreact.learning.task import Run, Task
 from foreact.motion.config import COVERAGE, MotionConfig

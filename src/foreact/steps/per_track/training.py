@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from accelerate.utils import send_to_device
 from torch import Tensor
 
 from foreact.core.arrays import Ints
@@ -15,6 +14,7 @@ from foreact.core.model_folder import Part, PartRecord
 from foreact.data.dataset import Dataset
 from foreact.data.splits import Split
 from foreact.learning.export import export_graph, load_weights
+from foreact.learning.hardware import send_to_device
 from foreact.learning.loop import fit
 from foreact.learning.task import Run, Task
 from foreact.steps.loss import cross_entropy, goal_terms

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from accelerate.utils import send_to_device
 from torch import Tensor
 
 from foreact.core.errors import DataError
+from foreact.learning.hardware import send_to_device
 from foreact.learning.task import Task, epoch_batch
 from foreact.tubes.tpnet.loss import tpnet_loss
 from foreact.tubes.tpnet.network import TpnetNetwork
