@@ -14,7 +14,7 @@ def write_video(path, images, rate=30):
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", rate, {"crf": "18", "preset": "ultrafast"})
-        stream.height, stream.width = images[0].shape[:2]
+        stream.cctx.height, stream.cctx.width = images[0].shape[:2]
         for image in images:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
         container.mux(stream.encode())

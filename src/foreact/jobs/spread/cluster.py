@@ -2,7 +2,6 @@
 
 import logging
 import os
-import secrets
 import signal
 import threading
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ import ray
 from ray import exceptions
 from ray._private import node, ray_constants
 
-from foreact.core.errors import SettingError
+from foreact.core.errors import ForeactError, SettingError
 from foreact.core.graph import core_count, wants_cuda
 from foreact.jobs.spread.worker import Outcome, Parcel, do
 
@@ -91,17 +90,16 @@ def _on_loopback() -> Iterator[None]:
 
 
 def _start(workers: int) -> None:
-    os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))  # or Ray saves one in ~/.ray
-    # Without a dashboard, Ray's API server runs only the usage module. That asks the clouds'
-    # metadata addresses where it is, even with usage statistics off, and has no switch.
+    # Ray's API server asks the clouds' metadata addresses where it is, even with the dashboard
+    # and usage statistics off. It has no switch, and tasks do not need it.
     with mock.patch.object(node.Node, "start_api_server"):
-        ray.init(
-            LOCAL,
-            num_cpus=workers,
-            object_store_memory=_STORE_BYTES,
-            include_dashboard=False,
-            **_SILENT,
-        )
+        try:
+            ray.init(LOCAL, num_cpus=workers, object_store_memory=_STORE_BYTES, **_SILENT)
+        except Exception as error:  # it raises the base class itself
+            raise ForeactError(
+                f"The local Ray did not start ({str(error).strip()}). "
+                "Try again, or leave out --cluster: the cores are used without Ray too."
+            ) from None
 
 
 def _join(address: str) -> None:
