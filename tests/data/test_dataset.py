@@ -10,7 +10,7 @@ from foreact.data.dataset import Dataset
 from foreact.data.facts import VideoFacts, as_runs
 from foreact.data.holdout import film_of
 from foreact.data.splits import PARTS
-from tests.support.labels import lines
+from tests.support.labels import BOX_HEADER, lines
 
 
 @pytest.fixture
@@ -94,6 +94,15 @@ def test_facts_hold_for_every_video_unless_one_says_otherwise(steps, write):
     assert (data.rate("a"), data.rate("b")) == (5, 25)
     assert data.labelled_frames("a").tolist() == [0, 5, 10]
     assert data.labelled_frames("b") is None
+
+
+def test_the_gaps_of_a_sparse_table_are_scored_as_empty_but_not_learnt_from(write):
+    frames = {"sparse": (0, 30, 60), "dense": (0, 1, 2, 60)}
+    rows = [(video, f, 1, 1, 9, 9, "sit") for video, each in frames.items() for f in each]
+    data = Dataset(write("boxes.csv", lines([BOX_HEADER[:7], *rows])).parent)
+
+    assert data.frames_to_learn("sparse").tolist() == [0, 30, 60]
+    assert data.frames_to_learn("dense") is data.labelled_frames("sparse") is None
 
 
 def test_a_newer_format_is_refused(steps, write):

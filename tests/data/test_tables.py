@@ -27,7 +27,8 @@ def rows_of(path):
         "video,start,action\ncafé,1.5,pour water\nb,83.5,stir",
         "\ufeffVideo;Start (s);ACTION\r\ncafé;1,5;pour water\r\nb;83,5;stir\r\n;;\r\n",
         "action\tvideo\tstart\rpour water\tcafé\t1.5\rstir\tb\t1:23.5\r",
-        'My steps, "day 1\n\nvideo , start , action\n café , 1.5, "pour water"\n  \nb,0:01:23.5,stir\n',
+        'My steps, "day 1\n\nvideo , start , action\n café , 1.5, "pour water"\n'
+        "  \nb,0:01:23.5,stir\n",
         "sep=;\nvideo;start;action;\ncafe\u0301;15e-1;pour\xa0water;\nb;1:23,5;stir;\n",
         'video,note,start,action\ncafé,"two\nlines","1,5",pour water\nb,,"83,5",stir,,\n',
         "video|start|action\ncafé|１.５|pour water\nb|83.5|stir\n",

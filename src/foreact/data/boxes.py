@@ -108,6 +108,11 @@ def by_video(table: pl.DataFrame) -> dict[str, VideoBoxes]:
     return videos
 
 
+def is_sparse(frames: Ints) -> bool:
+    """Whether few of these sorted, distinct frames are neighbours, as with one label a second."""
+    return bool(2 * (np.diff(frames) == 1).sum() < len(frames))
+
+
 def no_boxes() -> VideoBoxes:
     none = np.zeros(0, np.int64)
     return VideoBoxes(none, np.zeros((0, 4)), none, none, np.zeros(0, bool), ())

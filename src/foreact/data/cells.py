@@ -112,7 +112,8 @@ def _clock_times(text: pl.Series) -> pl.Series:
 def _check_excel_times(table: pl.DataFrame, path: Path, texts: dict[str, pl.Series]) -> None:
     """A spreadsheet takes a typed 1:23 for an hour and 23 minutes, which few people mean."""
     timed = {name: text.str.contains(_EXCEL_DAY) for name, text in texts.items()}
-    if all(texts[name].filter(timed[name]).str.ends_with(":00").all() for name in texts):
+    times = pl.concat(texts[name].filter(timed[name]) for name in texts)
+    if len(times) and times.str.ends_with(":00").all():
         remedy = "The spreadsheet may have taken 1:23 for hours and minutes. Type seconds."
         for name, text in texts.items():
             shown = table.with_columns(text.str.replace(_EXCEL_DAY, ""))

@@ -10,13 +10,14 @@ import polars as pl
 
 from foreact.core.arrays import Ints
 from foreact.core.errors import DataError
+from foreact.core.progress import log
 from foreact.core.tube import PERSON
 from foreact.data import features
-from foreact.data.boxes import VideoBoxes, by_video, no_boxes, read_boxes
+from foreact.data.boxes import VideoBoxes, by_video, is_sparse, no_boxes, read_boxes
 from foreact.data.facts import FACTS, Facts, VideoFacts, read_facts
 from foreact.data.folders import names_under
 from foreact.data.holdout import Video, completed, film_of
-from foreact.data.segments import read_segments
+from foreact.data.segments import are_whole_clips, read_segments
 from foreact.data.splits import Split, named_split, read_splits
 from foreact.video.decoding import ASSUMED_RATE
 from foreact.video.files import Source, open_video
@@ -64,6 +65,12 @@ class Dataset:
         """The format that the data set was imported from."""
         return self._facts.source
 
+    @property
+    def is_clips(self) -> bool:
+        """Whether it is videos with a class each, and no boxes."""
+        plain = self.has_segments and not self.has_boxes and any(map(self.has_video, self.videos))
+        return plain and are_whole_clips(self.segment_table)
+
     def boxes(self, video: str) -> VideoBoxes:
         return self._boxes.get(video) or no_boxes()
 
@@ -75,6 +82,11 @@ class Dataset:
     def labelled_frames(self, video: str) -> Ints | None:
         """The frames that someone looked at, in order. None means every frame."""
         return self.facts(video).labelled_frames()
+
+    def frames_to_learn(self, video: str) -> Ints | None:
+        """`labelled_frames`, less the gaps in a sparse table that was typed without saying so."""
+        stated = self.labelled_frames(video)
+        return self._typed_sparsely.get(video) if stated is None else stated
 
     def rate(self, video: str) -> float | None:
         """Frames a second, as stated or as the video has it."""
@@ -147,6 +159,20 @@ class Dataset:
     @cached_property
     def _boxes(self) -> dict[str, VideoBoxes]:
         return by_video(self.box_table)
+
+    @cached_property
+    def _typed_sparsely(self) -> dict[str, Ints]:
+        """Nobody is in view for one frame in thirty, so such gaps would teach that nobody is."""
+        typed = self._boxes if self.has_boxes and self.source is None else {}
+        drawn = {v: np.unique(r.frames) for v, r in typed.items() if self.facts(v).labelled is None}
+        sparse = {v: frames for v, frames in drawn.items() if len(frames) > 1 and is_sparse(frames)}
+        if sparse:
+            log.info(
+                "%s skips most frames, so training passes over those between. For `evaluate` to "
+                "do so too, run `foreact import` on it.",
+                self.root / "boxes.csv",
+            )
+        return sparse
 
     @cached_property
     def _facts(self) -> Facts:

@@ -48,6 +48,11 @@ def read_segments(path: Path) -> pl.DataFrame:
     )
 
 
+def are_whole_clips(table: pl.DataFrame) -> bool:
+    """Whether the segments only give each video a class, so that no step follows another."""
+    return table.height > 0 and bool((table["start"] == 0).all())
+
+
 def goal_levels(table: pl.DataFrame) -> list[str]:
     """Those of the columns `goal`, `goal2`, `goal3` and so on that hold any label."""
     return [name for name in GOALS if table[name].is_not_null().any()]

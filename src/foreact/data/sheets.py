@@ -6,6 +6,7 @@ import itertools
 import re
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -63,18 +64,17 @@ class TextTable:
         data = limits.read_bytes(self._path).removeprefix(b"\xef\xbb\xbf")
         if (data.count(b"\n") + data.count(b"\r")) * len(names) > 20 * len(data) + 10**6:
             raise DataError(f"{self._path}: nearly all of it is empty. Delete the unused rows.")
-        schema = dict.fromkeys(names, pl.String)
         if b'"' not in data:  # then a row is a line, and polars is ten times as quick
             if b"\r" in data:
                 data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-            try:
-                return pl.read_csv(
-                    data, has_header=False, separator=layout, skip_lines=skip, schema=schema
-                ).with_row_index(LINE, offset=skip + 1)
-            except pl.exceptions.PolarsError:
-                pass  # the careful reader finds the line at fault
+            with suppress(pl.exceptions.PolarsError):  # the careful reader finds the line at fault
+                table = pl.read_csv(
+                    data, has_header=False, separator=layout, skip_lines=skip, infer_schema=False
+                )
+                if table.width <= len(names):
+                    return _named(table.with_row_index(LINE, offset=skip + 1), names)
         rows = self._careful_rows(data, layout, skip, len(names))
-        parts = [pl.DataFrame(schema={LINE: pl.UInt32, **schema})]
+        parts = [pl.DataFrame(schema={LINE: pl.UInt32, **dict.fromkeys(names, pl.String)})]
         while batch := list(itertools.islice(rows, 50_000)):
             parts.append(
                 pl.DataFrame(list(zip(*batch, strict=True)), parts[0].schema, orient="col")
@@ -94,7 +94,7 @@ class TextTable:
                         f"{self._path}:{line}: {len(cells)} cells, but {width} columns. Name every "
                         f"column, and put quotes around a value that holds {separator!r}."
                     )
-                yield [line, *cells[:width], *[""] * (width - len(cells))]
+                yield [line, *cells[:width], *[None] * (width - len(cells))]
                 line = skip + reader.line_num + 1
         except csv.Error as error:
             raise DataError(
@@ -130,14 +130,16 @@ class Workbook:
         ]
 
     def cells(self, layout: str, skip: int, names: list[str]) -> pl.DataFrame:
-        sheet = self._sheets[layout].slice(skip)
-        return sheet.select(
-            LINE,
-            *(
-                (pl.nth(place) if place < sheet.width else pl.lit(None, pl.String)).alias(name)
-                for place, name in enumerate(names, 1)
-            ),
-        )
+        return _named(self._sheets[layout].slice(skip), names)
+
+
+def _named(table: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    """The columns after the line under `names`, with empty ones where there are too few."""
+    columns = (
+        (pl.nth(place) if place < table.width else pl.lit(None, pl.String)).alias(name)
+        for place, name in enumerate(names, 1)
+    )
+    return table.select(LINE, *columns)
 
 
 def _check_extent(path: Path) -> None:

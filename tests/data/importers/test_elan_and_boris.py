@@ -63,7 +63,8 @@ def test_other_time_units_are_refused(read):
     [
         "hands\t\t1.200\t2.000\t0.800\tpour",
         "hands\t1200\t2000\t800\tpour",
-        '"#file:///x/kitchen.eaf -- today"\n\nhands\t\t00:00:01.200\t1.2\t00:00:02.000\t2.0\t00:00:00.800\t0.8\tpour',
+        '"#file:///x/kitchen.eaf -- today"\n\n'
+        "hands\t\t00:00:01.200\t1.2\t00:00:02.000\t2.0\t00:00:00.800\t0.8\tpour",
         "hands\t00:00:01:05\t1200\t00:00:02:00\t2000\t00:00:00:20\t800\tpour\tkitchen.eaf",
         "Anfangszeit - ss.msek\tEndzeit - ss.msek\tDauer - ss.msek\thands\n1.2\t2.0\t0.8\tpour",
     ],

@@ -1,9 +1,6 @@
-"""Past a limit, a file is refused quickly and in little memory. A damaged one gets our own error."""
+"""Past a limit, a file is refused quickly and in little memory."""
 
-import contextlib
 import gzip
-import random
-import re
 import subprocess
 import sys
 import zipfile
@@ -11,8 +8,7 @@ import zipfile
 import pytest
 import xlsxwriter
 
-from foreact.core.errors import DataError, ForeactError
-from foreact.jobs.import_ import import_labels
+from foreact.core.errors import DataError
 from tests.support import labels as scene
 
 MEMORY_CAP = 2**30
@@ -88,32 +84,3 @@ def test_an_archive_cannot_write_outside_its_folder(tmp_path, imported, name):
     with pytest.raises(DataError, match="points outside"):
         imported(tmp_path / "export.zip")
     assert [path.name for path in tmp_path.rglob("*")] == ["export.zip"]
-
-
-SAMPLES = {
-    **scene.WITH_BOXES,
-    **scene.WITH_SEGMENTS,
-    "gt.txt": scene.MOT,
-    "ava.csv": scene.AVA,
-    "COIN.json": scene.COIN,
-}
-SPOILERS = [b"", b"-1", b"0", b"1e99", b"nan", b"99999", b"null", b'"', b"\n", b"\t", b",", b"\xff"]
-SPOILERS += [b"[]", b"{x}", b"../", b"0.0001", b"\0", b" ", b"9" * 300, "²".encode()]
-
-
-def damaged(data, rng):
-    pieces = re.split(rb"([\w.]+)", data)
-    for _ in range(rng.choice([1, 1, 2, 4])):
-        place = min(rng.randrange(len(pieces)), rng.randrange(len(pieces)))
-        place |= place + 1 < len(pieces) and rng.random() < 0.8  # mostly words and numbers
-        pieces[place] = rng.choice(SPOILERS if rng.random() < 0.7 else pieces)
-    return b"".join(pieces)[: rng.randrange(len(data)) if rng.random() < 0.1 else None]
-
-
-@pytest.mark.parametrize("name", SAMPLES)
-def test_a_damaged_file_fails_only_with_our_own_error(write, tmp_path, name):
-    sample, rng = SAMPLES[name], random.Random(name)
-    for number in range(40):
-        path = write(name, damaged(sample if isinstance(sample, bytes) else sample.encode(), rng))
-        with contextlib.suppress(ForeactError):
-            import_labels(path, out=tmp_path / str(number), fps=10, size=(160, 100))

@@ -33,6 +33,26 @@ def test_segments_under_other_names_and_units(read, text):
     assert read(text).segments == [("kitchen", 0.5, 2, "stir", None)]
 
 
+def test_a_table_of_videos_and_classes_labels_whole_clips(read):
+    made = read("File;Class\nkitchen.mp4;stir")
+
+    assert made.segments == [("kitchen", 0, 3, "stir", None)]
+    assert made.data.is_clips
+    assert not read("start,end,action\n0,1,stir\n1,2,pour").data.is_clips
+    with pytest.raises(DataError, match="no labels in a format that is known"):
+        read("video,action,anfang,ende\nkitchen,stir,0,1")
+    with pytest.raises(DataError, match=r"length of kitchen.*--videos"):
+        read("video,action\nkitchen,stir", videos=None)
+
+
+def test_a_video_with_segments_alone_is_not_taken_for_an_empty_one(write, imported):
+    boxes = write("b.csv", "video,frame,x1,y1,x2,y2\na,0,1,1,9,9\na,1,1,1,9,9")
+    made = imported(boxes, write("s.csv", "video,start,end,action\na,0,1,x\nb,0,1,x"), videos=None)
+
+    assert made.data.labelled_frames("a") is None
+    assert made.data.labelled_frames("b").tolist() == []
+
+
 def test_the_user_names_the_columns_of_action_and_goal(read):
     made = read("start,end,action,hands,dish\n0,1,no,stir,tea", action=["hands"], goal="dish")
     assert made.data.segment_table.select("action", "goal").rows() == [("stir", "tea")]

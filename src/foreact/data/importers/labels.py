@@ -56,6 +56,7 @@ class Labels:
         self.dropped: Counter[str] = Counter()  # by a plural noun and the reason
         self.notes: dict[str, None] = {}
         self.passed_over: list[Path] = []  # files in a folder that are in no known format
+        self._box_count = 0
         self._finders: dict[Path, Finder] = {}
         self._owners: dict[Path | str, tuple[str, Video]] = {}
 
@@ -128,7 +129,8 @@ class Labels:
     def add_boxes(self, table: pl.DataFrame, origin: Path, remedy: str = "") -> None:
         """Rows of `BOX_COLUMNS`, in displayed pixels. `remedy` is for a frame that is not there."""
         table = _conformed(table, BOX_COLUMNS)
-        check_limit(origin, sum(map(len, self.boxes)) + len(table), MAX_ROWS, "boxes")
+        self._box_count += len(table)
+        check_limit(origin, self._box_count, MAX_ROWS, "boxes")
         videos = self._videos_of(table)
         count = _of_video({video.name: video.frames for video in videos})
         refuse_rows(

@@ -12,6 +12,7 @@ import polars as pl
 from foreact.core.tube import PERSON
 from foreact.data.importers.labels import Labels
 from foreact.data.importers.writer import Tables
+from foreact.data.segments import are_whole_clips
 
 SHEET = "labels.png"
 MAX_LISTED = 25
@@ -69,7 +70,9 @@ def summarise(labels: Labels, tables: Tables, out: Path, has_sheet: bool) -> Sum
     lengths_s = [video.duration_s or last_s.get(video.name) for video in videos]
     boxes, segments = _counts(tables.boxes["label"]), _counts(tables.segments["action"])
     found = sum(video.path is not None for video in videos)
-    teaches_actions = set(boxes) - {PERSON} or labels.formats == ["clips"]
+    teaches_actions = set(boxes) - {PERSON} or (
+        not boxes and found and are_whole_clips(tables.segments)
+    )
     if found < len(videos) and not labels.features and (teaches_actions or not boxes):
         labels.note("Training on these labels needs their videos: import them with --videos DIR.")
     if labels.passed_over:

@@ -60,6 +60,14 @@ class Video:
             raise self._lacks("frame rate", "--fps")
         return self.rate
 
+    def needed_duration_s(self) -> float:
+        if self.duration_s is None:
+            raise DataError(
+                f"{self.origin}: these labels need the length of {self.name}. "
+                "Give its folder with --videos."
+            )
+        return self.duration_s
+
     def time_of(self, frames: ArrayLike) -> Floats:
         """When each frame comes on screen. Past the last one, the rate goes on."""
         frames, known_s = np.asarray(frames), self._known_times()
@@ -92,6 +100,10 @@ class Video:
             self._all_labelled = True
         else:
             self._labelled.append(np.asarray(frames, np.int64))
+
+    @property
+    def looked_at(self) -> bool:
+        return self._all_labelled or bool(self._labelled)
 
     def new_track(self) -> str:
         self.last_track += 1

@@ -62,6 +62,8 @@ def write_dataset(labels: Labels, tables: Tables, folder: Path) -> None:
         if table.height:
             write_table(folder / f"{name}.csv", _without_empty_columns(table))
     videos = {name: video for name, video in sorted(labels.videos.items()) if not video.missing}
+    if tables.boxes.height:
+        _mark_boxless(labels, tables)
     facts = {name: video.facts() for name, video in videos.items()}
     Facts(source="+".join(labels.formats), videos=facts).save(folder)
     if schemes := _schemes(labels):
@@ -88,6 +90,17 @@ def place(source: Path, target: Path, labels: Labels) -> None:
         target.symlink_to(source.resolve(), source.is_dir())
     except OSError:  # Windows, and some disks, allow no links
         (shutil.copytree if source.is_dir() else shutil.copyfile)(source, target)
+
+
+def _mark_boxless(labels: Labels, tables: Tables) -> None:
+    """A video with segments alone shows people whom nobody drew: its frames are not empty."""
+    boxless = set(tables.segments["video"].unique()) - set(tables.boxes["video"].unique())
+    for video in (labels.videos[name] for name in boxless if not labels.videos[name].looked_at):
+        video.mark_labelled([])
+        labels.note(
+            "Some videos have segments and no boxes, and training on the boxes passes over them. "
+            "To learn actions from both, import them apart and name both data sets in `train`."
+        )
 
 
 def _joined(parts: list[pl.DataFrame], columns: Columns) -> pl.DataFrame:

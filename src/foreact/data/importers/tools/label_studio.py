@@ -152,8 +152,8 @@ def _add_task(regions: list[Region], video: Video, rate: float, labels: Labels, 
                 for span in value.ranges
                 for action in value.timelinelabels
             ]
-        elif region.type == "choices" and not drawn and video.duration_s:
-            segments += [(0.0, video.duration_s, action) for action in value.choices]
+        elif region.type == "choices" and not drawn:
+            segments += [(0.0, video.needed_duration_s(), action) for action in value.choices]
         elif region.id not in drawn:
             labels.drop(f"results of the kind {region.type[:40]}")
     if boxes:

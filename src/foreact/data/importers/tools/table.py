@@ -1,13 +1,12 @@
-"""A plain table of boxes or of segments, in CSV, TSV or a workbook, as a person would type it."""
+"""A plain table of boxes, segments or whole clips, in CSV, TSV or a workbook, as people type it."""
 
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from foreact.core.errors import DataError
 from foreact.core.tube import PERSON
-from foreact.data.boxes import CORNERS, FLAGS, check_boxes
+from foreact.data.boxes import CORNERS, FLAGS, check_boxes, is_sparse
 from foreact.data.importers.files.tabular import headers
 from foreact.data.importers.geometry import scaled
 from foreact.data.importers.labels import SEGMENT_COLUMNS, Labels
@@ -42,7 +41,10 @@ _FIRST_FRAME = "If the table counts frames from 1, add --first-frame 1."
 
 def recognises(path: Path) -> bool:
     return _is_splits(path) or any(
-        _has(keys, "x1", "y1") or _has(keys, "start") or _has(keys, "start_frame")
+        _has(keys, "x1", "y1")
+        or _has(keys, "start")
+        or _has(keys, "start_frame")
+        or _of_clips(keys)
         for keys in headers(path)
         if _has(keys, "action") or _has(keys, "video") or _has(keys, "frame") or _has(keys, "end")
     )
@@ -60,6 +62,8 @@ def read(path: Path, labels: Labels) -> None:
                     labels.assign(scheme, labels.video(path, name), part)
     elif _has(keys, "x1"):
         _read_boxes(path, keys, labels)
+    elif _of_clips(keys):
+        _read_clips(path, labels)
     else:
         _read_segments(path, keys, labels)
 
@@ -121,6 +125,12 @@ def _read_segments(path: Path, keys: set[str], labels: Labels) -> None:
     labels.add_segments(table, path, remedy)
 
 
+def _read_clips(path: Path, labels: Labels) -> None:
+    table = _read(path, {"action": pl.String}, {"action": pl.String}, "action", labels)
+    lengths_s = [labels.videos[name].needed_duration_s() for name in table["video"]]
+    labels.add_segments(table.with_columns(start=0.0, end=pl.Series(lengths_s)), path)
+
+
 def _read(
     path: Path, required: Columns, optional: Columns, action: str, labels: Labels
 ) -> pl.DataFrame:
@@ -145,13 +155,12 @@ def _read(
 
 
 def _mark_sparse(video: Video, frames: pl.Series, labels: Labels) -> None:
-    """Where few labelled frames are neighbours, those between were not labelled: not empty."""
     distinct = frames.unique().sort().to_numpy()
-    if 2 * (np.diff(distinct) == 1).sum() >= len(distinct):
-        video.mark_labelled(None)
-    else:
+    if is_sparse(distinct):
         video.mark_labelled(distinct[distinct >= 0])
         labels.note("Where rows skip most frames, the frames between count as not labelled.")
+    else:
+        video.mark_labelled(None)
 
 
 def _by_video(table: pl.DataFrame, labels: Labels) -> list[tuple[Video, pl.DataFrame]]:
@@ -165,6 +174,11 @@ def _clock(times_s: pl.Series, labels: Labels) -> pl.Series:
 
 def _has(keys: set[str], *names: str) -> bool:
     return all(keys & set(map(column_key, ALIASES.get(name, [name]))) for name in names)
+
+
+def _of_clips(keys: set[str]) -> bool:
+    """With any further column, such as times under a name that is not known, it is not sure."""
+    return _has(keys, "video", "action") and len(keys - {""}) == 2 + _has(keys, "split")
 
 
 def _is_splits(path: Path) -> bool:
