@@ -12,6 +12,8 @@ from foreact.core.model_folder import Part
 from foreact.core.settings import Settings
 from foreact.tracking.track import Track
 
+RIVAL_SHARE = 0.7  # of the likeliest actor's score: an unshown track below this is not watched
+
 
 class RecogniserFacts(Settings):
     min_height: float  # of the picture's. No one much smaller than any in training gets an action
@@ -31,10 +33,12 @@ class TrackRecogniser:
     def step(self, frame: Frame, tracks: Sequence[Track]) -> tuple[Floats, Floats]:
         """(N, A) chances of each action, twice: they both rank tubes and decide what is shown."""
         watcher, min_height = self._watcher, self._min_height * frame.size[1]
+        large = [t for t in tracks if t.box[3] - t.box[1] >= min_height or watcher.knows(t.key)]
+        rival = RIVAL_SHARE * max((track.acting for track in large), default=0)
         sightings = [
             Sighting(track.key, track.box, track.acting * track.score)
-            for track in tracks
-            if track.box[3] - track.box[1] >= min_height or watcher.knows(track.key)
+            for track in large
+            if track.id or track.acting >= rival
         ]
         summaries = watcher.step(frame, sightings)
         self._answers = {key: answer for key, answer in self._answers.items() if watcher.knows(key)}

@@ -25,6 +25,7 @@ from foreact.video.flow import Flow
 Encode = Callable[[Image], Floats]  # one crop to one vector
 
 ANSWER_EVERY_S = 0.19  # a summary is made afresh no more often, once the first few are out
+EAGER_S = 0.11  # this soon after the first sighting, half a flow gap is enough for an answer
 FORGET_AFTER_S = 2.0
 
 
@@ -123,9 +124,13 @@ class Watcher:
 
     def _end_flow(self, frame: Frame, memory: _Memory) -> bool:
         start = memory.start
-        if start is None or (gap_s := frame.time_s - start.time_s) < 0.8 * FLOW_GAP_S:
+        if start is None:
             return False
-        memory.start = None
+        gap_s = frame.time_s - start.time_s
+        if gap_s >= 0.8 * FLOW_GAP_S:
+            memory.start = None
+        elif gap_s < 0.4 * FLOW_GAP_S or frame.time_s - memory.first_s > EAGER_S:
+            return False
         flow = self._flow.between(start.crop, grey_crop(frame.image, start.box))
         self._remember(memory.flows, frame.time_s, describe_flow(flow, start.box, gap_s))
         return True
