@@ -80,16 +80,14 @@ class Mover(nn.Module):
     """From two frames' kept features, each box on the earlier frame, in the past and ahead."""
 
     probes: Tensor
-    shifts: Tensor
     offsets_s: Tensor
 
     def __init__(self, config: DetectorConfig) -> None:
         super().__init__()
-        along, around = (torch.arange(PROBES) + 0.5) / PROBES, torch.arange(-1.0, 2.0) * STRIDE
+        along = (torch.arange(PROBES) + 0.5) / PROBES
         self.register_buffer("probes", torch.cartesian_prod(along, along))
-        self.register_buffer("shifts", torch.cartesian_prod(around, around))
         self.register_buffer("offsets_s", torch.tensor(config.offsets_s))
-        inputs = len(self.probes) * len(self.shifts) + KEPT_CHANNELS + 3
+        inputs = len(self.probes) * 9 + KEPT_CHANNELS + 3
         last = nn.Linear(128, 4 * (1 + len(config.offsets_s)))
         nn.init.zeros_(last.weight)
         nn.init.zeros_(last.bias)
@@ -103,12 +101,12 @@ class Mover(nn.Module):
         kept, earlier (B, C, H, W); boxes (B, N, 4) on the newer frame; gap_s (B,).
         """
         size = (boxes[..., 2:] - boxes[..., :2]).clamp(min=1)
-        points = (boxes[..., None, :2] + self.probes * size[..., None, :])[..., None, :]
-        now, before = _sample(kept, points), _sample(earlier, points + self.shifts)
-        likeness = (now * before).sum(1)
+        points = boxes[..., None, :2] + self.probes * size[..., None, :]
+        now, before = _sample(kept, points, 0), _sample(earlier, points, 1)
+        likeness = (now * before).sum(-1)
         likeness = 8 * (likeness - likeness.mean(-1, keepdim=True))
         gap_s = gap_s[:, None, None].expand(-1, boxes.shape[1], 1)
-        looks = now.mean((3, 4)).transpose(1, 2)
+        looks = now.mean((2, 3))
         facts = torch.cat([likeness.flatten(2), looks, (size / 64).log(), (gap_s * 15).log()], -1)
         cells_a_gap = self.layers(facts).unflatten(-1, (-1, 4))
         gaps = torch.cat([-torch.ones_like(gap_s), self.offsets_s / gap_s], -1)
@@ -131,11 +129,21 @@ def _cell_centres(features: Tensor) -> Tensor:
     return (torch.stack(torch.meshgrid(xs, ys, indexing="xy"), -1).flatten(0, 1) + 0.5) * STRIDE
 
 
-def _sample(features: Tensor, points: Tensor) -> Tensor:
-    """(B, C, N, P, S) unit vectors at points (B, N, P, S, 2), given in input pixels."""
-    height, width = features.shape[2:]
-    x, y = points.flatten(2, 3).unbind(-1)
-    grid = torch.stack([x / width, y / height], -1) * (2 / STRIDE) - 1
-    sampled = F.grid_sample(features, grid, padding_mode="border", align_corners=False)
-    sampled = sampled * (sampled.square().sum(1, keepdim=True) + 1e-6).rsqrt()
-    return sampled.unflatten(3, points.shape[2:4])
+def _sample(features: Tensor, points: Tensor, reach: int) -> Tensor:
+    """(B, N, P, S, C) unit vectors at points (B, N, P, 2), and up to `reach` cells around each.
+
+    Bilinear. Gathering whole rows of channels is several times faster than ONNX's GridSample.
+    """
+    batch, channels, height, width = features.shape
+    cells = points / STRIDE - 0.5
+    corner = cells.floor()
+    steps = torch.arange(-reach, reach + 2, device=points.device)
+    xs, ys = (corner.long()[..., None] + steps).clamp(min=0).unbind(-2)
+    pictures = torch.arange(batch, device=points.device).reshape(-1, 1, 1, 1)
+    starts = (pictures * height + ys.clamp(max=height - 1)) * width
+    rows = xs.clamp(max=width - 1)[..., None] + starts[..., None, :]
+    patch = F.embedding(rows, features.permute(0, 2, 3, 1).reshape(-1, channels))
+    right, down = (cells - corner)[..., None, None, None, :].unbind(-1)
+    patch = patch[..., :-1, :, :] * (1 - right) + patch[..., 1:, :, :] * right
+    sampled = (patch[..., :-1, :] * (1 - down) + patch[..., 1:, :] * down).flatten(3, 4)
+    return sampled * (sampled.square().sum(-1, keepdim=True) + 1e-6).rsqrt()
