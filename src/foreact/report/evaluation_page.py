@@ -30,14 +30,20 @@ class Plot(NamedTuple):
     caption: str
 
 
-def write_report(folder: Path, evaluation: Evaluation, dataset: Dataset) -> Path:
-    """Write `index.html`, with `plots/` and `mistakes/` where there is something to show."""
+def write_report(
+    folder: Path, evaluation: Evaluation, dataset: Dataset, facts: Mapping[str, str | None]
+) -> Path:
+    """Write `index.html`, with `plots/` and `mistakes/` where there is something to show.
+
+    `facts` say what was scored, by name.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     scores, mistakes = evaluation.scores, evaluation.mistakes[:MAX_MISTAKES]
     return write_html(
         folder,
         "evaluation.html",
         title=dataset.name,
+        facts={**facts, "videos": scores.get("videos")},
         protocol=scores.get("protocol"),
         notes=scores.get("notes", ()),
         headline=headline(scores),
@@ -111,8 +117,8 @@ def _marked(image: Image, mistake: Mistake) -> Image:
     width, height = (max(1, round(side * scale)) for side in image.shape[1::-1])
     picture = resize(image, width, height).copy()
     for name, box, colour in (
-        ("true", mistake.true_box, PEOPLE[0]),
         ("predicted", mistake.predicted_box, PEOPLE[1]),
+        ("true", mistake.true_box, PEOPLE[0]),
     ):
         if box:
             x1, y1, x2, y2 = (round(corner * scale) for corner in box)

@@ -112,7 +112,8 @@ def plot_calibration(stem: Path, answers: Sequence[Answer]) -> str:
         bottom.bar(100 * bins.scores, bins.counts, 3, color=LINES[0][0], alpha=0.5)
         bottom.set(xlabel="Score (%)", ylabel="Answers")
     return (
-        "Below the diagonal, the model is too sure of itself. The expected calibration error is "
+        "A point below the diagonal is too sure, and one above it too modest. "
+        "The expected calibration error is "
         f"{100 * bins.error:.1f} points, over {len(answers):,} answers in {BINS} bins."
     )
 

@@ -141,8 +141,19 @@ def _scores(request: Request) -> dict[str, Any]:
     if request.out:
         from foreact.report.evaluation_page import write_report
 
-        write_report(request.out, evaluation, request.dataset)
+        write_report(request.out, evaluation, request.dataset, _described(request))
     return _saved(evaluation.scores, request.out)
+
+
+def _described(request: Request) -> dict[str, str | None]:
+    models = [model.folder.resolve().name for model in request.models]
+    return {
+        "model": ", ".join(models),
+        "predictions": request.predictions.name if request.predictions else None,
+        "detector": request.detector,
+        "split": request.split,
+        "part": request.part,
+    }
 
 
 def _kind(request: Request) -> str:
