@@ -5,14 +5,13 @@ the network alone.
 """
 
 import tempfile
-import time
-from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 
 import torch
 
 import foreact
+from benchmarks.timing import times_s
 from foreact.core.graph import thread_count
 from foreact.core.model_folder import BUILTIN, Manifest, PartRecord
 from foreact.tubes.tpnet.config import TpnetConfig
@@ -23,15 +22,6 @@ from foreact.video.pictures import resize
 
 CLASSES = [f"class{index}" for index in range(21)]
 REPEATS = 4
-
-
-def least_s(work: Callable[[], object]) -> float:
-    times_s = []
-    for _ in range(REPEATS):
-        started = time.perf_counter()
-        work()
-        times_s.append(time.perf_counter() - started)
-    return min(times_s)
 
 
 def main() -> None:
@@ -51,8 +41,8 @@ def main() -> None:
 
     pair = [torch.stack([images, images]) for images in network.example()]
     with torch.inference_mode():
-        eager_s = least_s(lambda: network.heads(*network.maps(pair)))
-    ours_s = least_s(step)
+        eager_s = min(times_s(lambda: network.heads(*network.maps(pair)), REPEATS))
+    ours_s = min(times_s(step, REPEATS))
     print(f"{sum(p.numel() for p in network.parameters()) / 1e6:.1f}M parameters")
     print(f"eager PyTorch, both frames, {thread_count()} threads: {1000 * eager_s:.0f} ms a frame")
     print(f"Stream.step: {1000 * ours_s:.0f} ms a frame, {eager_s / ours_s:.2f} times as fast")

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from benchmarks.timing import times_s
 from foreact.core.boxes import iou
 from foreact.core.tube import Tube
 from foreact.tubes.metrics import TUBE_NMS_IOU, video_ap
@@ -74,12 +75,7 @@ def overlap(a: Tube, b: Tube) -> float:
 
 def timed(work: Callable[[], float]) -> tuple[float, float]:
     """The result, and the least CPU time of three runs."""
-    times_s = []
-    for _ in range(3):
-        started = time.process_time()
-        result = work()
-        times_s.append(time.process_time() - started)
-    return result, min(times_s)
+    return work(), min(times_s(work, 3, time.process_time))
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,11 @@ class Request:
         return Spread(self.workers, self.cluster, self.device)
 
     def chosen_split(self) -> Split:
+        return self._split
+
+    @cached_property
+    def _split(self) -> Split:
+        """Holding out may open every video."""
         return self.dataset.split(
             self.split, seed=self.models[-1].manifest.seed if self.models else 0
         )
