@@ -15,6 +15,7 @@ import av
 import cv2
 import numpy as np
 
+from benchmarks.timing import times_s
 from foreact.core.results import Event, Result
 from foreact.report.live import LiveServer
 from foreact.report.overlay import Overlay
@@ -141,12 +142,7 @@ def _write_blank_hour(folder: Path) -> None:
 
 
 def _median_ms(work: Callable[[], object]) -> float:
-    spent_s = []
-    for _ in range(100):
-        start = time.perf_counter()
-        work()
-        spent_s.append(time.perf_counter() - start)
-    return 1000 * statistics.median(spent_s)
+    return 1000 * statistics.median(times_s(work, 100))
 
 
 if __name__ == "__main__":

@@ -1,60 +1,36 @@
-"""`foreact run` from start-up to exit, beside decoding alone. Needs the ffmpeg command.
+"""`foreact run` from start-up to exit, beside decoding and encoding alone.
 
-`python -m benchmarks.run long` also runs 100 s of 1080p.
+Needs the ffmpeg command. `python -m benchmarks.run long` also runs 100 s of 1080p.
 """
 
-import os
+import compileall
 import subprocess
 import sys
 import tempfile
 import time
 from importlib.resources import files
 from pathlib import Path
-from typing import NamedTuple
 
-# Nothing heavy is imported here, since a child's peak memory starts from its parent's.
-SAMPLE = files("foreact") / "builtin" / "sample.mp4"
-FOREACT = [sys.executable, "-m", "foreact"]
-DECODE = "import av, sys\nfor frame in av.open(sys.argv[1]).decode(video=0): pass"
+from benchmarks.timing import FOREACT, Cost, cost_of
+
+PACKAGE = Path(str(files("foreact")))
+FFMPEG = ["ffmpeg", "-v", "error", "-y"]
+PREDICT = "import foreact, sys\nfor result in foreact.predict(sys.argv[1]): pass"
 RATE = 30
-
-
-class Cost(NamedTuple):
-    wall_s: float
-    cpu_s: float
-    megabytes: float
-
-
-def cost_of(*command: object) -> Cost:
-    started_at = time.perf_counter()
-    with tempfile.TemporaryFile() as output:
-        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            output.seek(0)
-            raise RuntimeError(output.read().decode())
-    wall_s = time.perf_counter() - started_at
-    return Cost(wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 
 
 def street(folder: Path, size: str, bit_rate: str, frames: int) -> Path:
     """The sample clip's people, scaled, played at 30 frames a second and repeated."""
     once, path = folder / f"{size}.mp4", folder / f"{size}-{frames}.mp4"
-    ffmpeg = ["ffmpeg", "-v", "error", "-y"]
     if not once.exists():
         coding = ["-s", size, "-b:v", bit_rate, "-preset", "superfast", "-bf", "0"]
-        cost_of(*ffmpeg, "-r", RATE, "-i", SAMPLE, "-frames:v", frames, *coding, once)
-    cost_of(*ffmpeg, "-stream_loop", -1, "-i", once, "-frames:v", frames, "-c", "copy", path)
+        cost_of(*FFMPEG, "-r", RATE, "-i", PACKAGE / "builtin/sample.mp4", *coding, once)
+    cost_of(*FFMPEG, "-stream_loop", -1, "-i", once, "-frames:v", frames, "-c", "copy", path)
     return path
 
 
-def report(title: str, video: Path, frames: int, *options: str) -> None:
-    cost = cost_of(*FOREACT, "run", video, "--out", video.parent / "out", "--overwrite", *options)
-    print(
-        f"{title}, {frames / RATE:.0f} s: {frames / RATE / cost.wall_s:.2f}× real time, "
-        f"{cost.wall_s / frames * 1000:.1f} ms a frame ({cost.cpu_s / frames * 1000:.1f} of CPU), "
-        f"{cost.megabytes:.0f} MB"
-    )
+def run_cost(video: Path, *options: object) -> Cost:
+    return cost_of(*FOREACT, "run", video, "--out", video.parent / "out", "--overwrite", *options)
 
 
 def first_result_s() -> float:
@@ -66,24 +42,54 @@ def first_result_s() -> float:
         return time.perf_counter() - started_at
 
 
-def main(length: str = "short") -> None:
+def start_up() -> None:
+    compileall.compile_dir(PACKAGE, quiet=2)  # as installing does
     python_s = min(cost_of(sys.executable, "-c", "").wall_s for _ in range(3))
     help_s = min(cost_of(*FOREACT, "--help").wall_s for _ in range(3))
     first_s = min(first_result_s() for _ in range(3))
     print(f"--help {help_s:.2f} s; first result {first_s:.2f} s; Python alone {python_s:.2f} s")
+
+
+def speeds(title: str, video: Path, frames: int) -> Cost:
+    """Returns the cost with the annotated video."""
+    decode, nowhere = [*FFMPEG, "-i", video], ["-f", "null", "-"]
+    costs = {
+        "run": run_cost(video),
+        "run --no-video": run_cost(video, "--no-video"),
+        "foreact.predict": cost_of(sys.executable, "-c", PREDICT, video),
+        "floor: ffmpeg recodes": cost_of(
+            *decode, "-c:v", "libx264", "-preset", "ultrafast", *nowhere
+        ),
+        "floor: ffmpeg decodes": cost_of(*decode, *nowhere),
+    }
+    print(f"{title}, {frames / RATE:.0f} s at {RATE} frames a second")
+    for name, cost in costs.items():
+        print(f"  {name:22}{frames / RATE / cost.wall_s:7.2f}× real time{cost.megabytes:6.0f} MB")
+    return costs["run"]
+
+
+def growth(longer: Path, frames: int, short: Cost) -> None:
+    """Start-up, taken from a run of one frame, is left out of the time a frame."""
+    start_s, long = run_cost(longer, "--duration", 0.01).wall_s, run_cost(longer)
+    short_ms = 1000 * (short.wall_s - start_s) / frames
+    long_ms = 1000 * (long.wall_s - start_s) / (10 * frames)
+    print(
+        f"  ten times as long: {long_ms:.1f} ms a frame against {short_ms:.1f}, "
+        f"{long.megabytes:.0f} MB ({long.megabytes / short.megabytes - 1:+.1%})"
+    )
+
+
+def main(length: str = "short") -> None:
+    start_up()
     with tempfile.TemporaryDirectory() as name:
-        for title, size, bit_rate, lengths in [
-            ("240p", "320x240", "500k", [100, 1000]),
-            ("1080p", "1920x1080", "10M", [300, 3000] if length == "long" else [300]),
-            ("4K", "3840x2160", "40M", [60]),
+        for title, size, bit_rate, frames, lengthened in [
+            ("240p", "320x240", "500k", 300, True),
+            ("1080p", "1920x1080", "10M", 300, length == "long"),
+            ("4K", "3840x2160", "40M", 150, False),
         ]:
-            for frames in lengths:
-                video = street(Path(name), size, bit_rate, frames)
-                report(f"{title} with the video", video, frames)
-            video, frames = street(Path(name), size, bit_rate, lengths[0]), lengths[0]
-            report(f"{title} without it", video, frames, "--no-video")
-            floor_s = cost_of(sys.executable, "-c", DECODE, video).wall_s
-            print(f"{title} decoding alone: {frames / RATE / floor_s:.1f}× real time")
+            cost = speeds(title, street(Path(name), size, bit_rate, frames), frames)
+            if lengthened:
+                growth(street(Path(name), size, bit_rate, 10 * frames), frames, cost)
 
 
 if __name__ == "__main__":
