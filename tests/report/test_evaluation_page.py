@@ -72,7 +72,8 @@ def test_the_report_shows_everything_and_names_stay_text(visit, dataset, tmp_pat
     )
     report = tmp_path / "report"
 
-    with visit(write_report(report, evaluation, dataset), width=360) as page:
+    with visit(write_report(report, evaluation, dataset, {"model": MARKUP}), width=360) as page:
+        expect(page.locator(".facts li")).to_have_text([f"model: {MARKUP}", "videos: 3"])
         expect(page.locator(".protocol")).to_have_text(MARKUP)
         expect(page.locator("tbody tr", has_text="75.0")).to_have_text(f"{MARKUP}75.0")
         expect(page.locator(".card", has_text="Views")).to_contain_text("61.0")
@@ -90,7 +91,7 @@ def test_the_report_shows_everything_and_names_stay_text(visit, dataset, tmp_pat
 def test_bare_scores_make_a_report_without_empty_sections(visit, dataset, tmp_path):
     bare = Evaluation({"mse@1.0s": 1234.5, "baselines": {}})
 
-    with visit(write_report(tmp_path / "report", bare, dataset)) as page:
+    with visit(write_report(tmp_path / "report", bare, dataset, {})) as page:
         expect(page.locator(".card")).to_have_count(1)
         expect(page.locator("td")).to_have_text("1,234.5")
 

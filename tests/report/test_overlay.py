@@ -85,6 +85,15 @@ def test_a_warning_marks_the_person_and_the_zone_and_its_event_lingers():
     assert not len(where(late, ALERT)[0])
 
 
+def test_a_zone_follows_a_change_of_size():
+    overlay, nobody = Overlay([DOOR]), Result(0, 0.0, ())
+    overlay.draw(blank(), nobody)
+
+    drawn = overlay.draw(blank(640, 480), nobody)
+
+    assert np.array_equal(drawn, Overlay(["door=400,200,600,400"]).draw(blank(640, 480), nobody))
+
+
 def test_the_scene_and_each_person_show_their_own_intent():
     own = walker(1, 0, y=150, now=guesses("walking"), next=guesses("crossing"), goal=guesses("go"))
     result = Result(0, 0.0, (own,), guesses("boil"), guesses("pour"), guesses("tea"))

@@ -1,3 +1,4 @@
+import re
 import shlex
 import shutil
 import subprocess
@@ -172,6 +173,16 @@ def test_without_video_the_boxes_are_drawn_and_played(visit, tmp_path):
         expect(page.locator("#marks .box")).to_have_count(2)
 
 
+def test_zones_and_boxes_stay_in_place_after_a_change_of_size(visit, tmp_path):
+    write_run(tmp_path, story(), zones=ZONES, size_changes=[(3.0, (640, 240))])
+    with visit(write_page(tmp_path)) as page:
+        expect(page.locator("#marks .zone")).to_have_attribute("d", re.compile("^M200,140L"))
+        page.locator("#scrub").fill("3")
+        expect(page.locator("#marks .zone")).to_have_attribute("d", re.compile("^M400,140L"))
+        click_share(page.locator("#stage"), 155 / 640, 100 / 240)
+        expect(page.locator("#chosen h2")).to_have_text("Person 1")
+
+
 def test_playing_goes_on_where_the_video_stops_before_the_results(visit, tmp_path):
     with visit(write_story(tmp_path, video_frames=5)) as page:
         page.locator("#play").click()
@@ -204,13 +215,14 @@ def test_empty_feature_and_cut_runs_have_sensible_pages_and_an_index(visit, tmp_
     for folder in folders:
         write_page(folder)
 
-    with visit(write_index(tmp_path, folders), width=360) as page:
+    with visit(write_index(tmp_path, folders, [MARKUP]), width=360) as page:
 
         def follow(index):
             page.goto((tmp_path / "index.html").as_uri())
             page.locator("main a").nth(index).click()
 
         expect(page.locator("main a").first).to_have_text(MARKUP)
+        expect(page.locator("header .alert")).to_have_text(f"No results for {MARKUP}.")
         follow(0)
         expect(page.locator("main")).to_contain_text("Nobody was seen in this run.")
         follow(1)
@@ -227,7 +239,7 @@ def test_empty_feature_and_cut_runs_have_sensible_pages_and_an_index(visit, tmp_
 def test_the_command_writes_a_page_whose_video_plays_and_whose_table_downloads(
     visit, cli, tmp_path
 ):
-    cli("run", "--out", tmp_path / "run")
+    cli("run", "--out", tmp_path / "run", "--duration", 2)
 
     with visit(tmp_path / "run/index.html") as page:
         page.locator("#play").click()

@@ -41,3 +41,5 @@ class Bars(Progress):
 
         with display:
             yield update
+            if done := display.tasks[0].completed:
+                display.update(key, total=done)  # a video's header may have been wrong

@@ -14,6 +14,7 @@ import cv2
 from foreact.core.arrays import Image
 from foreact.core.results import Event, Result
 from foreact.core.zone import Zone
+from foreact.report.shapes import outlines
 from foreact.video.pictures import shrink_to
 
 BACKLOG = 256  # results kept for a program that falls behind or reconnects
@@ -36,7 +37,8 @@ class Feed:
         self.title = title
         self.count = 0  # of results so far; they are numbered from 1
         self.ended = False
-        self._zones = {zone.name: zone.corners for zone in zones}
+        self._zones = zones
+        self._first_size: tuple[int, ...] = ()
         self._backlog: deque[_Numbered] = deque(maxlen=BACKLOG)
         self._events: deque[Event] = deque(maxlen=50)
         self._arrivals: deque[float] = deque(maxlen=30)
@@ -47,6 +49,8 @@ class Feed:
     def publish(self, result: Result, image: Image | None, delay_s: float, dropped: int) -> None:
         self._backlog.append(_Numbered(self.count + 1, result))
         self._events.extend(result.events or ())
+        if image is not None:
+            self._first_size = self._first_size or image.shape[1::-1]
         self._arrivals.append(time.monotonic())
         self._newest, self._delay_s, self._dropped = (result, image), delay_s, dropped
         self.count += 1
@@ -73,10 +77,11 @@ class Feed:
         number = self.count
         if self._newest and number > self._view[0]:
             result, image = self._newest
+            size = None if image is None else image.shape[1::-1]
             fields = {
                 "title": self.title,
-                "zones": self._zones,
-                "size": None if image is None else image.shape[1::-1],
+                "zones": outlines(self._zones, self._first_size, size) if size else {},
+                "size": size,
                 "result": result.to_dict(),
                 "events": [event._asdict() for event in self._events.copy()],
                 "health": self.health(),

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 import cv2
 import numpy as np
 
-from foreact.core.arrays import Image
+from foreact.core.arrays import Floats, Image
 from foreact.core.results import Actor, Event, Result
 from foreact.core.zone import Zone, checked_zones
 from foreact.report.colours import ALERT, INK, MUTED, PAPER, PEOPLE, SLATE, person_colour
 from foreact.report.lettering import chip, chip_height, fitted_chip, paste
-from foreact.report.shapes import draw_box, draw_line, draw_path, snapped
+from foreact.report.shapes import draw_box, draw_line, draw_path, outlines, snapped
 
 EVENT_SHOWN_S = 2.0
 CROWD = 15  # with more people than this, a label without an action is only a number
@@ -26,6 +26,7 @@ class Overlay:
 
     def __init__(self, zones: Iterable[Zone | str] = ()) -> None:
         self._zones = checked_zones(zones)
+        self._first_size: tuple[int, ...] | None = None
         self._events: deque[Event] = deque(maxlen=3)
 
     def draw(self, image: Image, result: Result) -> Image:
@@ -33,8 +34,9 @@ class Overlay:
         canvas = image.copy()
         size = max(10, round(min(canvas.shape[:2]) / 46))  # of the lettering; all else follows
         width = max(1, round(size / 8))
-        for zone in self._zones:
-            _draw_zone(canvas, zone, result, size, width)
+        self._first_size = self._first_size or image.shape[1::-1]
+        for name, corners in outlines(self._zones, self._first_size, image.shape[1::-1]).items():
+            _draw_zone(canvas, name, np.array(corners), result, size, width)
         for actor in result.actors:
             colour = person_colour(actor.id)
             draw_box(canvas, actor.box, colour, width)
@@ -53,12 +55,13 @@ class Overlay:
             paste(canvas, label, size // 2, len(canvas) - size // 2 - row * (len(label) + 2))
 
 
-def _draw_zone(canvas: Image, zone: Zone, result: Result, size: int, width: int) -> None:
-    outlooks = [actor.zones[zone.name] for actor in result.actors if zone.name in actor.zones]
+def _draw_zone(
+    canvas: Image, name: str, corners: Floats, result: Result, size: int, width: int
+) -> None:
+    outlooks = [actor.zones[name] for actor in result.actors if name in actor.zones]
     alert = any(outlook.warning or outlook.inside for outlook in outlooks)
-    corners = np.array(zone.corners)
     draw_line(canvas, corners, ALERT if alert else PAPER, width, closed=True)
-    label = chip(zone.name, size, PAPER, ALERT) if alert else chip(zone.name, size, INK, PAPER)
+    label = chip(name, size, PAPER, ALERT) if alert else chip(name, size, INK, PAPER)
     left, top = corners[corners[:, 1].argmax()]  # below the zone, it hides nobody inside
     paste(canvas, label, *_fit(canvas, left, top, label.shape[1], len(label))[:2])
 

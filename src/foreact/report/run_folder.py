@@ -24,6 +24,7 @@ class RunRecord(BaseModel):
     path: str | None = None  # of a source on disk
     live: bool = False
     size: tuple[int, int] | None = None  # width and height of the first frame; None for features
+    size_changes: list[tuple[float, tuple[int, int]]] = []  # the second, and the size from then on
     rate: float  # nominal frames a second
     frames: int = 0
     duration_s: float = 0.0  # to the end of the last frame

@@ -2,13 +2,14 @@
 
 import base64
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
 from foreact.core.zone import checked_zones
 from foreact.report.html import write_html
 from foreact.report.run_folder import ANNOTATED, PREDICTIONS, read_record, read_results
+from foreact.report.shapes import outlines
 from foreact.report.timeline import Timeline
 
 PARTS = "page"
@@ -28,10 +29,16 @@ def write_page(folder: Path) -> Path:
         (folder / PARTS / f"{len(starts_s)}.js").write_bytes(script)
         starts_s.append(times_s[0])
         frames, end_s = frames + len(lines), round(times_s[-1] + 1 / record.rate, 6)
+    zones = checked_zones(record.zones)
     run = {
         "size": record.size,
         "horizon": record.horizon,
-        "zones": {zone.name: zone.corners for zone in checked_zones(record.zones)},
+        "zones": [zone.name for zone in zones],
+        "views": [
+            {"start": start_s, "size": size, "zones": outlines(zones, record.size, size)}
+            for start_s, size in [(0.0, record.size), *record.size_changes]
+            if record.size and size
+        ],
         **timeline.finish(end_s),
         "parts": starts_s,
         "duration": end_s,
@@ -49,8 +56,8 @@ def write_page(folder: Path) -> Path:
     )
 
 
-def write_index(folder: Path, run_folders: Iterable[Path]) -> Path:
-    """Write an `index.html` that links the pages of the runs under `folder`."""
+def write_index(folder: Path, run_folders: Iterable[Path], missing: Sequence[str] = ()) -> Path:
+    """Write an `index.html` that links the runs' pages, and names the sources that have none."""
     runs = [
         (
             quote(run.relative_to(folder).as_posix(), errors="surrogateescape"),
@@ -59,7 +66,7 @@ def write_index(folder: Path, run_folders: Iterable[Path]) -> Path:
         )
         for run in run_folders
     ]
-    return write_html(folder, "runs.html", title=folder.resolve().name, runs=runs)
+    return write_html(folder, "runs.html", title=folder.resolve().name, runs=runs, missing=missing)
 
 
 def _parts(folder: Path, timeline: Timeline) -> Iterator[tuple[list[float], list[bytes]]]:

@@ -1,13 +1,24 @@
 """The lines of the overlay. Each has a dark edge, so that it shows on any ground."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 
 from foreact.core.arrays import Floats, Image
 from foreact.core.results import Actor, Box
+from foreact.core.zone import Zone
 from foreact.report.colours import INK, Colour
 
 _SHIFT = 4  # OpenCV draws at sixteenths of a pixel, which keeps slow movement smooth
+
+
+def outlines(
+    zones: Iterable[Zone], first_size: tuple[int, ...], size: tuple[int, ...]
+) -> dict[str, list[list[float]]]:
+    """Each zone's corners on a picture of `size`. They were given for the first picture."""
+    scale = np.divide(size, first_size)
+    return {zone.name: (np.array(zone.corners) * scale).tolist() for zone in zones}
 
 
 def snapped(canvas: Image, box: Box) -> list[int]:

@@ -117,6 +117,7 @@ def test_a_bad_file_in_a_folder_does_not_stop_the_rest(clip, caplog):
     with pytest.raises(ForeactError, match=r"1 of 7 sources failed: 0 bad\.mp4"):
         run("in", out="in/out")
     assert "0 bad.mp4: not a readable video" in caplog.text
+    assert "No results for 0 bad.mp4." in Path("in/out/index.html").read_text("utf-8")
     names = {path.name for path in Path("in/out").iterdir()}
     assert names == {"A", "a-2", "day 2-a", "動画", "caf", "frames", "index.html"}
     assert all(read_record(Path("in/out", name)).complete for name in names - {"index.html"})
@@ -147,6 +148,7 @@ def test_boxes_follow_a_change_of_size_and_the_copy_keeps_the_first():
     for key in kept:
         assert np.array(after[key]) * 1.5 == pytest.approx(before[key], abs=30)
     assert [frame.size for frame in open_video(folder / "annotated.mp4")] == [(768, 576)] * 11
+    assert read_record(folder).size_changes == [(results[8].time, (512, 384))]
 
 
 def test_given_detections_replace_the_detector_and_must_fit_their_video(clip):

@@ -65,16 +65,17 @@ class RunFolders:
             log.info(f"Skipping the {len(self.finished)} sources that {self.root} already holds.")
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
-        runs = [
-            folder
+        runs = {
+            origin: folder
             for origin, name in self._names.items()
             if self.root and is_run_folder(folder := self.root / name)
             if folder in self._made or self._owns(origin)
-        ]
+        }
         if self.root and self._collection and runs:
             from foreact.report.run_page import write_index
 
-            write_index(self.root, runs)
+            missing = [origin.name for origin in self._names if origin not in runs]
+            write_index(self.root, runs.values(), missing)
         if kind and runs:
             marked = "" if self._collection else ", marked incomplete"
             log.warning(f"The results so far are in {self.root}{marked}.")

@@ -115,7 +115,7 @@ def _annotated(path: Path, watch: Watch, live_gb: float) -> Iterator[Output]:
 def _record(folder: Path, watch: Watch, job: str | None) -> Iterator[Output]:
     """Keeps `run.json` true, and at the end writes what is made from the finished files."""
     live, record, saved_at = watch.live, _describe(watch), time.monotonic()
-    record.job = job
+    record.job, size = job, record.size
 
     def save() -> None:
         if live:
@@ -123,7 +123,10 @@ def _record(folder: Path, watch: Watch, job: str | None) -> Iterator[Output]:
         record.save(folder)
 
     def count(seen: Seen) -> None:
-        nonlocal saved_at
+        nonlocal saved_at, size
+        if seen.size and seen.size != size:
+            size = seen.size
+            record.size_changes.append((seen.result.time, size))
         record.frames += 1
         record.duration_s = round(seen.result.time + 1 / record.rate, 6)
         if time.monotonic() - saved_at > SAVE_EVERY_S:

@@ -31,6 +31,10 @@ class Seen(NamedTuple):
     image: Image | None  # None for a feature file
     result: Result
 
+    @property
+    def size(self) -> tuple[int, int] | None:
+        return None if self.image is None else (self.image.shape[1], self.image.shape[0])
+
 
 class Watch:
     """Checks the models, the options and the source when it is made; `seen` then does the work."""
@@ -92,8 +96,7 @@ class Watch:
         """All of `seen`, with the first step taken now, since most faults show in it."""
         if (first := next(self.seen, None)) is None:
             raise DataError(f"{self.origin.name}: holds nothing that early. Raise --duration.")
-        if first.image is not None:
-            self.size = first.image.shape[1], first.image.shape[0]
+        self.size = first.size
         return itertools.chain(iter([first]), self.seen)  # a spent iterator lets go of its picture
 
     def _of_frames(self, source: Source) -> Generator[Seen, None, None]:

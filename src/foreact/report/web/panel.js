@@ -25,20 +25,21 @@ export function intentOf(holder, count) {
     );
 }
 
-export function zoneNotes(actor) {
-  return Object.entries(actor.zones ?? {}).flatMap(([zone, { inside, warning, eta }]) => {
-    if (warning) return [`→ ${zone}${eta === null ? "" : ` in ${eta.toFixed(1)} s`}`];
-    return inside ? [`in ${zone}`] : [];
-  });
-}
+const zonesOf = (actor, state) => Object.entries(actor.zones ?? {}).filter(([, its]) => its[state]);
+
+export const warningsOf = (actor) =>
+  zonesOf(actor, "warning").map(
+    ([zone, { eta }]) => `→ ${zone}${eta === null ? "" : ` in ${eta.toFixed(1)} s`}`,
+  );
 
 function describe(actor) {
   const score = actor.now?.[0]?.score ?? actor.action_score;
+  const notes = [...warningsOf(actor), ...zonesOf(actor, "inside").map(([zone]) => `in ${zone}`)];
   return [
     el("b", { class: "badge", style: `--colour: ${colourOf(actor.id)}` }, actor.id),
     el("span", { class: "what" }, doing(actor) ?? "person"),
     ...(actor.goal?.length ? [el("span", { class: "note" }, `goal: ${actor.goal[0].goal}`)] : []),
-    ...zoneNotes(actor).map((note) => el("span", { class: "alert" }, note)),
+    ...notes.map((note) => el("span", { class: "alert" }, note)),
     el("span", { class: "note" }, percent(doing(actor) ? score : actor.score)),
   ];
 }

@@ -79,8 +79,10 @@ async function draw(result) {
   byId("scrub").value = result.time;
   byId("position").textContent = `${clock(result.time)} · frame ${result.frame}`;
   if (!stage) return;
+  const { size, zones } = run.views[indexAt(run.views, result.time, ({ start }) => start)];
+  stage.resize(size, run.size);
   stage.clear();
-  if (!player.showsVideo) stage.drawResult(result, run.zones);
+  if (!player.showsVideo) stage.drawResult(result, zones);
   if (actor) stage.drawForecast(actor, truth);
 }
 

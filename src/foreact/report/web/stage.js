@@ -1,14 +1,14 @@
 // What is drawn over the picture. Every coordinate is in source pixels.
 
 import { byId, colourOf, doing, el, svg } from "foreact/dom.js";
-import { zoneNotes } from "foreact/panel.js";
+import { warningsOf } from "foreact/panel.js";
 
 export const centreOf = ([x1, y1, x2, y2]) => [(x1 + x2) / 2, (y1 + y2) / 2];
 const areaOf = ([x1, y1, x2, y2]) => (x2 - x1) * (y2 - y1);
 const outline = ([x1, y1, x2, y2]) => `M${x1},${y1}H${x2}V${y2}H${x1}Z`;
 const path = (d, kind, colour = "") => svg("path", { d, class: kind, color: colour || "inherit" });
 
-/** Raise each label that would hide an earlier one, by two lines at most. */
+/** Raise each label that would hide an earlier one, by two lines at most, or else shorten it. */
 function spreadOut(tags) {
   const taken = [];
   const lifts = tags.map((tag) => {
@@ -20,11 +20,15 @@ function spreadOut(tags) {
       area.top - lift < other.bottom &&
       other.top < area.bottom - lift;
     const free = (lift) => lift <= tag.offsetTop && !taken.some(clashes(lift));
-    const lift = [0, line, 2 * line].find(free) ?? 0;
-    taken.push(new DOMRect(area.x, area.y - lift, area.width, area.height));
-    return lift;
+    const lift = [0, line, 2 * line].find(free);
+    if (lift === undefined && tag.lastChild.dataset.short) return -line;
+    taken.push(new DOMRect(area.x, area.y - (lift ?? 0), area.width, area.height));
+    return lift ?? 0;
   });
-  for (const [index, tag] of tags.entries()) tag.style.translate = `0 ${-lifts[index]}px`;
+  for (const [index, tag] of tags.entries()) {
+    tag.style.translate = `0 ${-lifts[index]}px`;
+    if (lifts[index] < 0) tag.lastChild.textContent = tag.lastChild.dataset.short;
+  }
 }
 
 export class Stage {
@@ -32,21 +36,23 @@ export class Stage {
     this.resize(size);
   }
 
-  resize(size) {
-    this.size = size;
+  /** A zone is drawn in pixels of `zoneSize`, the size at which a new run would begin. */
+  resize(size, zoneSize = size) {
+    Object.assign(this, { size, zoneSize });
     byId("stage").style.setProperty("--aspect", size[0] / size[1]);
-    for (const id of ["marks", "draft"]) byId(id).setAttribute("viewBox", `0 0 ${size.join(" ")}`);
+    byId("marks").setAttribute("viewBox", `0 0 ${size.join(" ")}`);
+    byId("draft").setAttribute("viewBox", `0 0 ${zoneSize.join(" ")}`);
   }
 
-  pointOf(click) {
+  pointOf(click, size = this.zoneSize) {
     const { left, top, width, height } = byId("stage").getBoundingClientRect();
     const shares = [(click.clientX - left) / width, (click.clientY - top) / height];
-    return shares.map((share, axis) => Math.round(share * this.size[axis]));
+    return shares.map((share, axis) => Math.round(share * size[axis]));
   }
 
   /** The id of the smallest box under a click, or null. */
   personAt(click, actors) {
-    const [x, y] = this.pointOf(click);
+    const [x, y] = this.pointOf(click, this.size);
     const hits = actors.filter(
       ({ box }) => box[0] <= x && x <= box[2] && box[1] <= y && y <= box[3],
     );
@@ -66,7 +72,8 @@ export class Stage {
       const lowest = corners.reduce((a, b) => (b[1] > a[1] ? b : a));
       this.#tag(lowest, el("span", { class: alert ? "alarm" : "" }, name));
     }
-    for (const actor of actors) {
+    // Warnings get their room first.
+    for (const actor of actors.toSorted((a, b) => warningsOf(b).length - warningsOf(a).length)) {
       const [colour, action] = [colourOf(actor.id), doing(actor)];
       const feet = [actor, ...actor.future].map(({ box }) => [centreOf(box)[0], box[3]]);
       byId("marks").append(
@@ -75,11 +82,10 @@ export class Stage {
         path(`M${feet.at(-1)}h0`, "dot", colour),
       );
       const name = action ? `${actor.id} · ${action}` : `person ${actor.id}`;
-      this.#tag(
-        actor.box,
-        ...zoneNotes(actor).map((note) => el("span", { class: "alarm" }, note)),
-        el("span", { style: `background: ${colour}` }, name),
-      );
+      const warnings = warningsOf(actor).map((note) => el("span", { class: "alarm" }, note));
+      const label = el("span", { style: `background: ${colour}` }, name);
+      if (!warnings.length) label.dataset.short = actor.id;
+      this.#tag(actor.box, ...warnings, label);
     }
     spreadOut([...byId("tags").children]);
   }

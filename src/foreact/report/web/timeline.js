@@ -28,7 +28,7 @@ export class Timeline {
       const lane = this.#lane(el("span", {}, kind), () => this.#spans(spans, true));
       byId("pinned").append(lane);
     }
-    for (const zone of Object.keys(run.zones)) {
+    for (const zone of run.zones) {
       const events = run.events.filter((event) => event.zone === zone);
       byId("pinned").append(
         this.#lane(el("span", { title: zone }, zone), () => this.#signs(events)),
