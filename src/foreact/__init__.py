@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from foreact.core.zone import Zone
     from foreact.data.dataset import Dataset
     from foreact.jobs.evaluation import evaluate
+    from foreact.jobs.import_ import import_labels
     from foreact.jobs.run import predict, run
     from foreact.jobs.train import train
     from foreact.report.overlay import Overlay
@@ -33,6 +34,7 @@ _HOMES = {
     "Stream": "stream",
     "Zone": "core.zone",
     "evaluate": "jobs.evaluation",
+    "import_labels": "jobs.import_",
     "load_model": "core.model_folder",
     "predict": "jobs.run",
     "run": "jobs.run",
@@ -50,6 +52,7 @@ __all__ = [
     "Stream",
     "Zone",
     "evaluate",
+    "import_labels",
     "load_model",
     "predict",
     "run",

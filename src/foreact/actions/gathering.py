@@ -99,7 +99,7 @@ class Gatherer:
 
     def _labels(self, dataset: Dataset, video: str, span: Span, times_s: Floats) -> Labels:
         frames = np.arange(len(times_s))
-        labelled = dataset.labelled_frames(video)
+        labelled = dataset.frames_to_learn(video)
         judged = span.holds_frames(frames) & (
             True if labelled is None else np.isin(frames, labelled)
         )

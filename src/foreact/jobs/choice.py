@@ -5,7 +5,7 @@ from foreact.data.dataset import Dataset
 
 def fitting_preset(dataset: Dataset) -> tuple[str, str]:
     """The preset, and what about the data set decided it."""
-    if dataset.source == "clips":
+    if dataset.is_clips:
         return "tubes-compact", "clips with a class each"
     if dataset.has_boxes and dataset.actions and any(map(dataset.has_video, dataset.videos)):
         return "tubes-compact", "boxes with actions"
