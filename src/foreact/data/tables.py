@@ -1,6 +1,7 @@
 """Reads a table as people type it into typed columns, keeping each row's line for messages."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -79,7 +80,8 @@ def write_table(path: Path, table: pl.DataFrame) -> None:
 
 def column_key(name: str) -> str:
     """A column's name without what people vary: letter case, spaces, and seconds as its unit."""
-    return re.sub(r"[(\[](s|sec|secs|seconds|px)[)\]]$|[\s_-]", "", read_cell(name).casefold())
+    plain = unicodedata.normalize("NFKC", read_cell(name)).casefold()
+    return re.sub(r"[(\[](s|sec|secs|seconds|px)[)\]]$|[\s_-]", "", plain)
 
 
 def _find_columns(cells: list[str], wanted: Iterable[str], aliases: Aliases) -> dict[int, str]:

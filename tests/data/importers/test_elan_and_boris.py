@@ -74,7 +74,7 @@ def test_the_tab_exports_columns_are_found(read, text):
 
 
 def test_a_duration_that_disagrees_is_refused(read):
-    with pytest.raises(DataError, match=":2: end less begin"):
+    with pytest.raises(DataError, match=":2: begin, end and duration"):
         read("hands\t1.2\t2.0\t0.8\tpour\nhands\t2.0\t2.5\t0.8\tstir")
 
 

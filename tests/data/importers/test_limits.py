@@ -49,11 +49,13 @@ def test_each_limit_is_refused_under_a_cap_on_memory(write):
     with huge.open("ab") as file:
         file.truncate(5 * 2**30)  # sparse, so it takes no room
     packed_rows = gzip.compress(header.encode()) + gzip.compress(b"\n" * 10**6) * 26
+    packed_boxes = gzip.compress(start.encode()) + gzip.compress(b"<box/>" * 10**6) * 26
     entities = '<!DOCTYPE a [<!ENTITY x "xx"><!ENTITY y "&x;&x;">]><annotations>&y;</annotations>'
     endless = scene.label_studio(scene.rectangle(scene.key(1), scene.key(99_000_000)))
     cases = {
         huge: "4,294,967,296 bytes",
         write("rows.csv.gz", packed_rows): "25,000,000 rows",
+        write("boxes.xml.gz", packed_boxes): "25,000,000 boxes",
         write("classes.csv", header + "".join(f"a,0,1,{n}\n" for n in range(20_001))): "classes",
         write("deep.xml", start + "<a>" * 10**6): "32 levels",
         write("entities.xml", entities): "DOCTYPE",

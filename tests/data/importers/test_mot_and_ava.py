@@ -82,3 +82,14 @@ def test_scores_are_no_ids_and_a_name_may_start_with_a_dash(write, imported):
 
     assert made.boxes == [("-5KQ", 25, 16, 20, 64, 90, "2", None)]
     assert made.data.box_table["model_labelled"].all()
+
+
+def test_ava_as_a_spreadsheet_saves_it_with_decimal_commas(write, imported):
+    made = imported(write("ava.csv", "kitchen;1;0,1;0,2;0,3;0,8;2;1"))
+    assert made.boxes == [("kitchen", 10, 16, 20, 48, 80, "2", "1")]
+
+
+def test_a_sequences_facts_are_read_whatever_ends_its_lines(write, imported):
+    write("s/seqinfo.ini", '[Sequence]\r  name="hall"\r  frameRate=7\r')
+    made = imported(write("s/gt/gt.txt", "1,4,11,21,30,60,1,1,1"), videos=None)
+    assert made.data.rate("hall") == 7

@@ -25,6 +25,7 @@ def test_boxes_under_other_names_and_units(read, text):
     "text",
     [
         "Clip;Onset;Offset;Behaviour\nkitchen;0:00,5;2;stir",
+        "Start（s）,End（s）,label\n0.5,2,stir",
         "start,duration,label\n0.5,1.5,stir",
         "video,start frame,end frame,step\nkitchen.mp4,5,19,stir",
     ],
@@ -58,6 +59,12 @@ def test_the_user_names_the_columns_of_action_and_goal(read):
     assert made.data.segment_table.select("action", "goal").rows() == [("stir", "tea")]
 
 
+def test_a_column_under_an_unknown_name_is_reported(read):
+    assert (
+        "Columns not used: Klasse." in read("frame,x1,y1,x2,y2,Klasse\n0,1,1,9,9,a").summary.notes
+    )
+
+
 def test_sparse_rows_leave_the_frames_between_unlabelled(read):
     made = read("frame,x1,y1,x2,y2\n0,1,1,9,9\n10,,,,\n20,1,1,9,9\n20,1,1,9,9\n20,170,1,180,9")
 
@@ -76,6 +83,11 @@ def test_sparse_rows_leave_the_frames_between_unlabelled(read):
         ("video,start,end,action\nkitchn,0,1,stir", r"Did you mean 'kitchen'.*--skip-missing"),
         ("video,start,end,action\na/kitchen,0,1,x\nb/kitchen,0,1,y", "would both be"),
         ("start,end,action,split\n0,1,a,train\n1,2,a,test", "in both"),
+        ("", "the file is empty"),
+        ("1,4,n/a,21,30,60,1,1,1", ":1: left is 'n/a'"),
+        ("kitchen,0,n/a,0,1,1,2,1\nkitchen,1,0,0,1,1,2,1", ":1: x1 is 'n/a'"),
+        ("kitchen,0,10,20,40,80,2,1", ":1: corners are .* Give shares"),
+        ("hands\t\tn/a\t1.0\t1.0\tstir\nhands\t\t1.0\t2.0\t1.0\tpour", ":1: begin, end and dur"),
         ("who,what\n1,2", "no labels in a format that is known"),
     ],
 )

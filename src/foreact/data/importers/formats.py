@@ -70,6 +70,8 @@ def read_labels(labels: Labels, format: str | None) -> None:
     for path in labels.paths:
         if not path.exists():
             raise DataError(f"{path}: no such file or folder. Check the path.")
+        if path.is_file() and not path.stat().st_size:
+            raise DataError(f"{path}: the file is empty. Export it again.")
         place = labels.unpacker.unpack(path) if is_archive(path) else path
         if format != LAST_RESORT and _read(place, labels, format):
             continue

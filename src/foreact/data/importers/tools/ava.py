@@ -29,15 +29,9 @@ _OFFSET = "Say at which second the videos start with --offset: 900 for AVA's usu
 def recognises(path: Path) -> bool:
     if path.is_file() and (path.suffix.lower() == ".pbtxt" or _is_exclusion_list(path)):
         return True
-    rows = (row.cells for row in top_rows(path))
-    cells = next((cells for cells in rows if len(cells) > 2 and cells[2].strip()), [])[:8]
-    if (
-        len(first_cells(path)) not in (2, 7, 8)
-        or len(cells) < 7
-        or not all(map(is_number, cells[1:7]))
-    ):
-        return False
-    return all(-0.5 <= float(cell.replace(",", ".")) <= 1.5 for cell in cells[2:6])
+    first = first_cells(path)  # a header, which AVA never has, holds no number
+    may_be = len(first) in (2, 7, 8) and any(map(is_number, first))
+    return may_be and any(_is_box(row.cells) for row in top_rows(path))
 
 
 def read(path: Path, labels: Labels) -> None:
@@ -112,6 +106,14 @@ def _class_names(path: Path) -> dict[int, str]:
     if not names:
         raise DataError(f'{path}: lists no classes. Write item {{ name: "wave" id: 1 }} for each.')
     return names
+
+
+def _is_box(cells: list[str]) -> bool:
+    """A video may be named by a number, and then only the corners tell the row from MOT's."""
+    if len(cells) < 7 or not all(map(is_number, cells[1:7])):
+        return False
+    corners = (float(cell.replace(",", ".")) for cell in cells[2:6])
+    return not is_number(cells[0]) or all(-0.5 <= corner <= 1.5 for corner in corners)
 
 
 def _is_exclusion_list(path: Path) -> bool:

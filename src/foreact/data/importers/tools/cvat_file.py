@@ -11,7 +11,7 @@ import polars as pl
 from foreact.core.errors import DataError
 from foreact.data.csv_text import tidy_name
 from foreact.data.importers.files.xml import pieces, whole
-from foreact.data.limits import MAX_FRAMES, MAX_ROWS, check_limit
+from foreact.data.limits import MAX_FRAMES, MAX_ROWS, check_limit, chunks
 
 ROOT = "annotations"
 _NUMBERS = ("frame", "x1", "y1", "x2", "y2", "rotation")
@@ -54,6 +54,8 @@ class CvatFile:
 
 
 def read_cvat_file(path: Path) -> CvatFile:
+    # Counting takes seconds, where parsing too many would take minutes.
+    check_limit(path, sum(chunk.count(b"<box") for chunk in chunks(path)), MAX_ROWS, "boxes")
     file, task_places = CvatFile(), dict[str | None, int]()
     looks: dict[object, int] = {}
     rows: list[tuple[object, ...]] = []
@@ -80,7 +82,6 @@ def read_cvat_file(path: Path) -> CvatFile:
             rows.append((frame, *corners, *details, shape.tag == "tag"))
             if len(rows) == 50_000:
                 batches.append(_typed(rows, path))
-                check_limit(path, len(batches) * len(rows), MAX_ROWS, "boxes")
                 rows = []
     file.tasks = file.tasks or [Task([], "", range(0), 0, None)]
     shapes = pl.concat([*batches, _typed(rows, path)])

@@ -13,6 +13,7 @@ from foreact.data.sheets import Row, open_sheets
 # The forms of a time, the surest first, each with the seconds in its last unit.
 _FORMS = {r"\d{1,3}:\d\d:\d\d[.,]\d+": 1.0, r"\d{1,9}[.,]\d+": 1.0, r"\d{1,12}": 0.001}
 _TIMECODE = r"\d+:\d\d:\d\d[:;]\d\d"
+_DISAGREE = "begin, end and duration do not agree. Correct them, or import the .eaf."
 
 Places = tuple[int, int, int]  # the columns of begin, end and duration
 
@@ -32,6 +33,9 @@ def read(path: Path, labels: Labels) -> None:
     table = open_sheets(path).cells(first.layout, first.line - 1, list(map(str, range(width))))
     begin, after = _time_columns(first.cells, places)
     above = [r for r in top_rows(path) if r.layout == first.layout and r.line < first.line]
+    for row in above:  # only a title or a header may be passed over, and they hold no times
+        if any(re.fullmatch(form, row.cells[n].strip()) for n in places if n < len(row.cells)):
+            raise DataError(f"{path}:{row.line}: {_DISAGREE}")
     if begin == 0 and not (above and len(above[-1].cells) > after):
         raise DataError(f"{path}: names no tiers. Import the .eaf, or export with the tier names.")
     files: dict[str, list[Annotation]] = {}
@@ -40,7 +44,7 @@ def read(path: Path, labels: Labels) -> None:
         if not any(cells) or cells[0].startswith("#"):
             continue
         if (span := _span(cells, form, places)) is None:
-            raise DataError(f"{path}:{line}: end less begin is not the duration. Import the .eaf.")
+            raise DataError(f"{path}:{line}: {_DISAGREE}")
         file = next((cell[:-4] for cell in cells[after:] if cell.lower().endswith(".eaf")), "")
         start_s, end_s = (time_s - (labels.options.offset or 0) for time_s in span)
         if begin:

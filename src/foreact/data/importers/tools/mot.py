@@ -1,7 +1,6 @@
 """MOTChallenge: sequence folders with `gt/gt.txt` and `seqinfo.ini`, or such a text file alone."""
 
 import configparser
-import re
 from pathlib import Path
 
 import polars as pl
@@ -13,7 +12,7 @@ from foreact.data.importers.finder import Finder
 from foreact.data.importers.geometry import fitted
 from foreact.data.importers.labels import Labels, action_or_person
 from foreact.data.importers.video import Video
-from foreact.data.limits import read_lines, read_text
+from foreact.data.limits import read_lines
 from foreact.data.tables import Columns, read_headerless, refuse_rows
 
 COLUMNS: Columns = {
@@ -30,7 +29,8 @@ def recognises(path: Path) -> bool:
     if path.is_dir():
         return any((path / name).is_file() for name in _TRUTH)
     cells = first_cells(path)
-    return 6 <= len(cells) <= 10 and all(map(is_number, cells))
+    # One bad cell is for `read` to name.
+    return 6 <= len(cells) <= 10 and sum(not is_number(cell) for cell in cells) <= 1
 
 
 def read(path: Path, labels: Labels) -> None:
@@ -107,7 +107,9 @@ def _sequence_info(path: Path) -> dict[str, str]:
         return {}
     parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=(";", "#"))
     try:
-        parser.read_string(re.sub(r"(?m)^[ \t]+", "", read_text(path)))
-        return {key: value for section in parser.values() for key, value in section.items()}
+        parser.read_file(read_lines(path))
+        return {
+            key: value.strip('"') for section in parser.values() for key, value in section.items()
+        }
     except configparser.Error:
         raise DataError(f"{path}: not a [Sequence] of key=value lines. Correct it.") from None

@@ -12,7 +12,7 @@ from foreact.data.importers.geometry import scaled
 from foreact.data.importers.labels import SEGMENT_COLUMNS, Labels
 from foreact.data.importers.video import Video
 from foreact.data.splits import PART_SPELLINGS, PARTS, read_splits
-from foreact.data.tables import SECONDS, Columns, column_key, read_table, refuse_rows
+from foreact.data.tables import LINE, SECONDS, Columns, column_key, read_table, refuse_rows
 
 _CLASS = ["action", "label", "class", "activity", "behaviour", "behavior", "step", "category"]
 _OTHER_NAMES = {
@@ -140,6 +140,8 @@ def _read(
     asked = {name: columns for name, columns in asked.items() if columns and name in optional}
     required = {**required, **dict.fromkeys(asked, pl.String)}
     table = read_table(path, required, {**_COMMON, **optional}, {**ALIASES, **asked})
+    if unused := [n for n in table.columns if n not in {LINE, *_COMMON, *required, *optional}]:
+        labels.note(f"Columns not used: {', '.join(unused[:20])}.")
     if table["video"].null_count() == table.height:
         video = labels.video(path, path.stem, guessed=True)
         table = table.with_columns(video=pl.lit(video.name)).filter(pl.lit(not video.missing))
