@@ -91,16 +91,17 @@ def viewers() -> None:
             start = time.perf_counter()
             for index, image in enumerate(itertools.cycle(images)):
                 server.publish(stream.step(image, index / 10), image)
-                if (spent_s := time.perf_counter() - start) > 1.5:
+                if (spent_s := time.perf_counter() - start) > 2:
                     break
         audience.join()
         return (index + 1) / spent_s
 
-    rounds = [(rate(0), rate(VIEWERS)) for _ in range(3)]
-    alone, watched = map(statistics.median, zip(*rounds, strict=True))
+    rounds = [(rate(0), rate(VIEWERS)) for _ in range(5)]
+    alone = statistics.median(alone for alone, _ in rounds)
+    costs = sorted(1 - watched / alone for alone, watched in rounds)
     print(
-        f"stream with {VIEWERS} viewers: {watched:.0f} frames a second, "
-        f"{watched / alone:.1%} of {alone:.0f} with none"
+        f"{VIEWERS} viewers cost {statistics.median(costs):.1%} ({costs[0]:.1%} to {costs[-1]:.1%})"
+        f" of a stream's {alone:.0f} frames a second"
     )
 
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from foreact.core.results import Actor, Event, FutureBox, Outlook, Result
+from foreact.report import lettering
 from foreact.report.colours import ALERT, INK, PAPER, PEOPLE, SLATE, person_colour
 from foreact.report.lettering import chip, font_file
 from foreact.report.overlay import Overlay
@@ -128,6 +129,15 @@ def test_other_scripts_are_letters_and_not_empty_squares(words):
     one, other = (chip(word, 20, INK, PAPER) for word in words)
 
     assert not np.array_equal(one, other)
+
+
+def test_letters_that_no_font_has_get_one_warning(caplog):
+    lettering._warn_of_missing_letters.cache_clear()
+
+    for number in range(3):
+        chip(f"{number} \U000e0fff", 20, INK, PAPER)  # not assigned to any script
+
+    assert caplog.text.count("No installed font") == 1
 
 
 def test_dark_text_has_strong_contrast_on_every_colour_of_a_person():

@@ -9,6 +9,7 @@ from PIL import Image as Pillow
 from PIL import ImageDraw, ImageFont
 
 from foreact.core.arrays import Image
+from foreact.core.progress import log
 from foreact.report.colours import Colour
 
 MAX_LETTERS = 48
@@ -58,7 +59,18 @@ def font_file(text: str) -> str:
     """The usual font, or else the installed one that has the most of the letters."""
     if max(text, default="") < "\u0180" or not _missing(text, _usual_font()):
         return _usual_font()
-    return min([_usual_font(), *_installed_fonts()], key=lambda path: _missing(text, path))
+    best = min([_usual_font(), *_installed_fonts()], key=lambda path: _missing(text, path))
+    if _missing(text, best):
+        _warn_of_missing_letters()
+    return best
+
+
+@cache
+def _warn_of_missing_letters() -> None:
+    log.warning(
+        "No installed font has all the letters of a name, so some are drawn as boxes. "
+        "Install a font for its script, such as one of the Noto fonts."
+    )
 
 
 @cache
