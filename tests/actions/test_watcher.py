@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from foreact.actions.config import Budget, RecogniserConfig
-from foreact.actions.flow_features import FLOW_GAP_S, describe_flow
+from foreact.actions.flow_features import FLOW_GAP_S, FlowSample, describe_flow, summarise_flow
 from foreact.actions.watcher import Sighting, Watcher
 from foreact.core.frame import Frame
 
@@ -19,9 +19,9 @@ def test_a_crowd_shares_the_budget_and_everyone_gets_a_turn():
     watcher = Watcher(CONFIG, lambda crop: crops.append(crop) or np.zeros(4), Budget())
     crowd = [Sighting(key, BOX + key, 1.0) for key in range(50)]
 
-    answers = [watcher.step(Frame(i, i / 30, TEXTURE), crowd) for i in range(240)]
+    answers = [watcher.step(Frame(i, i / 30, TEXTURE), crowd) for i in range(480)]
 
-    assert len(crops) == 240 * Budget().looks_a_frame
+    assert len(crops) == 480 * Budget().looks_a_frame
     assert max(map(len, answers)) == 1
     assert set().union(*answers) == set(range(50))
 
@@ -55,16 +55,44 @@ def test_motion_is_measured_in_seconds(rate):
     assert off_by < np.linalg.norm(motion_of_a_pan(30, speed=120) - usual) / 2
 
 
-def test_flow_histograms_are_the_same_in_a_mirror():
-    flow = cv2.GaussianBlur(
-        np.random.default_rng(1).normal(0, 30, (64, 64, 2)).astype("f4"), (0, 0), 4
-    )
-    flow[:, :8] = flow[:, -8:] = 0
+def summary_of(flows):
+    samples = [describe_flow(np.ascontiguousarray(flow), BOX, FLOW_GAP_S) for flow in flows]
+    return summarise_flow(FlowSample(*map(np.array, zip(*samples, strict=True))))
 
-    plain = describe_flow(flow, BOX, FLOW_GAP_S)
-    mirrored = describe_flow(flow[:, ::-1] * np.float32([-1, 1]), BOX, FLOW_GAP_S)
-    upside_down = describe_flow(flow[::-1] * np.float32([1, -1]), BOX, FLOW_GAP_S)
 
-    for ours, theirs, other in zip(plain[:3], mirrored[:3], upside_down[:3], strict=True):
-        np.testing.assert_allclose(ours, theirs, atol=1e-4)
-        assert not np.allclose(ours, other, atol=1e-2)
+def random_flows(count):
+    noise = np.random.default_rng(1).normal(0, 30, (count, 64, 64, 2)).astype("f4")
+    flows = np.array([cv2.GaussianBlur(each, (0, 0), 4) for each in noise])
+    flows[:, :, :8] = flows[:, :, -8:] = 0
+    return flows
+
+
+@pytest.mark.parametrize("count", [1, 2, 9])
+def test_a_summary_of_flow_is_the_same_in_a_mirror(count):
+    flows = random_flows(count)
+
+    plain = summary_of(flows)
+
+    mirrored = summary_of(flows[:, :, ::-1] * np.float32([-1, 1]))
+    np.testing.assert_allclose(np.concatenate(plain), np.concatenate(mirrored), atol=2e-3)
+    upside_down = summary_of(flows[:, ::-1] * np.float32([1, -1]))
+    assert not np.allclose(plain.pattern, upside_down.pattern, atol=1e-2)
+
+
+def test_rhythm_tells_shaking_from_going_there_and_back():
+    flow = random_flows(1)[0]
+
+    shaking = summary_of([flow, -flow] * 4)
+    there_and_back = summary_of([flow] * 4 + [-flow] * 4)
+
+    np.testing.assert_allclose(shaking.coupling, there_and_back.coupling, atol=2e-3)
+    at_lag_one = slice(24)
+    assert shaking.rhythm[at_lag_one].max() < 0 < there_and_back.rhythm[at_lag_one].min()
+
+
+def test_a_newcomer_is_answered_on_their_second_frame():
+    watcher = Watcher(CONFIG, lambda crop: np.zeros(4), Budget())
+
+    answers = [watcher.step(Frame(i, i / 30, TEXTURE), [Sighting(0, BOX, 1.0)]) for i in range(2)]
+
+    assert list(map(len, answers)) == [0, 1]

@@ -10,28 +10,29 @@ MARGIN = 1.3  # a crop's side, in the box's longer side
 class Budget(Settings):
     """What all the people of a stream share, so that a crowd costs no more than a few."""
 
-    looks_a_frame: PositiveFloat = 0.25  # crops through the encoder
+    looks_a_frame: PositiveFloat = 0.125  # crops through the encoder
     flows_a_frame: PositiveFloat = 1.0
 
 
 class Emphasis(Settings):
     """How much each part of a track's summary counts when two summaries are compared."""
 
-    motion: NonNegativeFloat = 0.9
-    flow: NonNegativeFloat = 1.3
-    look: NonNegativeFloat = 1.0
-    look_change: NonNegativeFloat = 0.0
+    motion: NonNegativeFloat = 1.0
+    flow: NonNegativeFloat = 1.4
+    rhythm: NonNegativeFloat = 0.6
+    coupling: NonNegativeFloat = 0.45
+    look: NonNegativeFloat = 1.6
 
 
 class RecogniserConfig(Settings):
-    encoder: str = "mobilenetv4_conv_small.e2400_r224_in1k"  # any timm name; it stays frozen
+    encoder: str = "facebook/dinov2-small"  # a DINOv2 on the hub, or any timm name; it stays frozen
     pretrained: bool = True
-    crop_side: int = Field(224, ge=32)
-    look_every_s: PositiveFloat = 0.26
+    crop_side: int = Field(154, ge=32)
+    look_every_s: PositiveFloat = 0.5
     window_s: float = Field(1.4, gt=0, le=10)  # how far back an answer looks
     budget: Budget = Budget()
     emphasis: Emphasis = Emphasis()
-    rank: PositiveInt = 320  # principal components kept of a summary
-    centres: PositiveInt = 2048  # training summaries that the head compares with
+    rank: PositiveInt = 144  # principal components kept of a summary
+    centres: PositiveInt = 1536  # training summaries that the head compares with
     # Of the calibration. The head's other weights have a closed form.
     schedule: Schedule = Schedule(steps=400, batch=512, learning_rate=0.1, validations=4)

@@ -1,4 +1,4 @@
-"""How the pixels of a person's crop move, as a few hundred numbers that a mirror leaves alone."""
+"""How the pixels in a person's box move, as numbers that a mirror leaves alone."""
 
 from functools import cache
 from typing import NamedTuple, cast
@@ -12,20 +12,28 @@ from foreact.video.crops import square_crop
 
 FLOW_GAP_S = 1 / 15  # between the two crops; other gaps are scaled to this
 CROP_SIDE, GRID = 64, 32
+CELLS = 4  # a box is cut into this many rows and columns
 
 _ANGLES = np.arange(8) * np.pi / 4
 _DIRECTIONS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], np.float32)
 # Where a mirror sends each direction of the flow, of its x part's gradient and of its y part's.
 _MIRRORED = np.r_[(4 - np.arange(8)) % 8, 8 + -np.arange(8) % 8, 16 + (4 - np.arange(8)) % 8]
+_KINDS = np.arange(24) < 8
+_SAME_KIND = (_KINDS[:, None] == _KINDS).astype(np.float32) / np.where(_KINDS, 8, 16).astype("f4")
+_NOISE = np.where(_KINDS, 0.01, 0.0025).astype(np.float32)  # a still person's level of votes
+_PAIRS = np.triu_indices(CELLS * 8)
 
 
 class FlowSample(NamedTuple):
-    """Histograms of direction, over the left half of a grid with the right half folded onto it."""
-
-    square: Floats  # (8, 4, 8) of the flow, over the whole crop
-    tight: Floats  # (4, 2, 8) of the flow, over the box alone
-    edges: Floats  # (2, 4, 2, 16) of the flow's gradients, over the crop and over the box
+    votes: Floats  # (CELLS, CELLS, 24) for 8 directions of the flow and of its two gradients
     body: Floats  # (4, 2) the mean flow of the top, middle and bottom of the body, and the camera's
+
+
+class FlowSummary(NamedTuple):
+    body: Floats  # how the whole body and the camera move
+    pattern: Floats  # which parts move which way
+    rhythm: Floats  # whether each part keeps going or turns back, as in clapping
+    coupling: Floats  # which movements come together
 
 
 def grey_crop(image: Image, box: Floats) -> Image:
@@ -45,47 +53,83 @@ def describe_flow(flow: Floats, box: Floats, gap_s: float) -> FlowSample:
     # Each vector votes for the directions within 45 degrees of its own.
     votes = vectors @ _DIRECTIONS
     votes -= np.sqrt(vectors * vectors @ np.full((2, 8), 0.5, np.float32))
-    votes = np.maximum(votes, 0, out=votes).reshape(GRID, GRID, 24)
+    votes = np.maximum(votes, 0, out=votes).reshape(GRID, -1)
 
     size = box[2:] - box[:2]
     reach = np.clip(GRID / 2 * 1.15 / MARGIN * size / max(size.max(), 1), 4, GRID / 2).round()
-    square = _pooled(votes, _bands(GRID // 2, 8), _bands(GRID // 2, 8))
-    tight = _pooled(votes, _bands(int(reach[1]), 4), _bands(int(reach[0]), 4))
-    coarse = square[..., 8:].reshape(4, 2, 2, 2, 16).mean((1, 3))
+    columns, rows = (_bands(int(side), CELLS) for side in reach)
     body = _bands(10, 3) @ flow[:, 11:21].mean(1)
-    return FlowSample(
-        square[..., :8],
-        tight[..., :8],
-        np.stack([coarse, tight[..., 8:]]),
-        np.vstack([body, camera]),
+    return FlowSample(columns @ (rows @ votes).reshape(CELLS, GRID, -1), np.vstack([body, camera]))
+
+
+def summarise_flow(samples: FlowSample) -> FlowSummary:
+    """From T samples stacked over time."""
+    votes, count = samples.votes, len(samples.votes)
+    ramp = np.linspace(-1, 1, count, dtype=np.float32) * (count > 1) / count
+    # Divided by their level, the votes say where the motion is, however strong it is.
+    levels = (votes @ _SAME_KIND).mean((1, 2), keepdims=True)
+    shape = votes / (levels.mean(0) + _NOISE)
+    roots, folded = np.sqrt(shape), np.sqrt(_folded(shape)[..., :8])
+    mean = shape.mean(0)
+    rightwards = mean[..., [0, 1, 7]].sum() >= mean[..., 3:6].sum()
+    pattern = [
+        np.sqrt(mean if rightwards else _mirrored(mean)),
+        np.sqrt(_folded(votes / (levels + _NOISE))).mean(0),  # quiet moments count too
+        abs(roots - _mirrored(roots))[:, :, : CELLS // 2].mean(0),  # one arm, or both alike
+        np.sqrt(_folded(votes.mean(0))[..., :8]),
+        3 * ramp @ folded.reshape(count, -1),
+    ]
+
+    directed = votes.reshape(count, CELLS, CELLS, 3, 2, 4)
+    net = directed[..., 0, :] - directed[..., 1, :]
+    flow = votes[..., :8] @ _DIRECTIONS.T
+    rhythm = [_echo(net, (1, 2, 3)), _echo((flow - flow.mean(0))[..., None], (1, 2, 3, 5))]
+
+    swings = folded.mean(2).reshape(count, -1)
+    swings -= swings.mean(0)
+    together = (swings.T @ swings / count)[_PAIRS]
+    return FlowSummary(
+        _body(samples.body, ramp),
+        _joined(pattern),
+        _joined(rhythm),
+        np.sign(together) * np.sqrt(abs(together)),
     )
 
 
-def summarise_flow(samples: FlowSample) -> tuple[Floats, Floats]:
-    """From samples stacked over time: the histograms' statistics, and the body's."""
-    count = len(samples.body)
-    ramp = np.linspace(-1, 1, count, dtype=np.float32) / count
-    square, tight, edges = (field.reshape(count, -1) for field in samples[:3])
-    # Divided by their level, they say where the motion is; `tight` also says how strong it is.
-    shapes = [square / (square.mean() + 0.02), edges / (edges.mean() + 0.005), tight]
-    shapes.append(tight / (tight.mean() + 0.02))
-    histograms = np.concatenate(shapes, 1)
-    mean, spread = np.sqrt(histograms.mean(0)), np.sqrt(histograms.std(0))
-    trend = ramp @ np.sqrt(shapes[-1])
-
-    body = samples.body
+def _body(body: Floats, ramp: Floats) -> Floats:
     drift = body.mean(0)
     drift[:, 0] *= 1 if drift[1, 0] >= 0 else -1  # forwards, whichever way the person goes
     rise = body[..., 1]
-    jerk = np.abs(body[1:] - body[:-1]).sum(0) / count
-    statistics = [drift, body.std(0), jerk, rise.max(0), rise.min(0), ramp @ rise]
-    body_part = np.arcsinh(3 * np.concatenate([part.ravel() for part in statistics]))
-    return np.concatenate([mean, spread, trend]), body_part
+    jerk = np.abs(body[1:] - body[:-1]).sum(0) / len(body)
+    return np.arcsinh(
+        3 * _joined([drift, body.std(0), jerk, rise.max(0), rise.min(0), ramp @ rise])
+    )
 
 
-def _pooled(votes: Floats, rows: Floats, columns: Floats) -> Floats:
-    cells = columns @ (rows @ votes.reshape(GRID, -1)).reshape(len(rows), GRID, -1)
-    return (cells + cells[:, ::-1, _MIRRORED])[:, : len(columns) // 2]
+def _echo(vectors: Floats, lags: tuple[int, ...]) -> Floats:
+    """The autocorrelation of (T, CELLS, CELLS, K, D) vectors, with the two sides added."""
+    count = len(vectors)
+    sums = np.array(
+        [
+            np.einsum("trckd,trckd->rck", vectors[lag:], vectors[: max(count - lag, 0)])
+            for lag in (0, *lags)
+        ]
+    )
+    echo = sums[1:] / (sums[0] + 0.3 * sums[0].mean((0, 1)) + 1e-5 * count)
+    return cast(Floats, (echo + echo[:, :, ::-1])[:, :, : CELLS // 2])
+
+
+def _mirrored(votes: Floats) -> Floats:
+    return votes[..., ::-1, _MIRRORED]
+
+
+def _folded(votes: Floats) -> Floats:
+    """The left columns, averaged with the mirrored right ones."""
+    return (votes + _mirrored(votes))[..., : CELLS // 2, :] / 2
+
+
+def _joined(parts: list[Floats]) -> Floats:
+    return np.concatenate([part.ravel() for part in parts])
 
 
 @cache

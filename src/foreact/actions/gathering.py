@@ -45,16 +45,10 @@ class Gatherer:
         encode: Encode,
         encoder_digest: str,
     ) -> None:
-        self._config, self._classes, self._follower, self._encode = (
-            config,
-            classes,
-            follower,
-            encode,
-        )
+        self._config, self._classes = config, classes
+        self._follower, self._encode = follower, encode
         watching = config.model_dump(include={"crop_side", "look_every_s", "window_s"})
-        self._identity = digest(
-            watching, bool(config.emphasis.look_change), classes, encoder_digest
-        )
+        self._identity = digest(watching, classes, encoder_digest)
 
     def samples(self, dataset: Dataset, video: str, span: Span) -> Samples | None:
         """None where no labelled person could be watched for long enough."""

@@ -1,41 +1,9 @@
-"""The recogniser's networks: a frozen encoder of crops, and a head on each track's summary."""
-
-from typing import Any
+"""The recogniser's head, on each track's summary."""
 
 import torch
 from torch import Tensor, nn
 
-from foreact.actions.config import RecogniserConfig
-from foreact.learning.hub import timm_model
-
-
-class CropEncoder(nn.Module):
-    """One (S, S, 3) uint8 crop to one vector."""
-
-    mean: Tensor
-    spread: Tensor
-
-    def __init__(self, config: RecogniserConfig) -> None:
-        super().__init__()
-        self.trunk: Any = timm_model(config.encoder, pretrained=config.pretrained, num_classes=0)
-        for name, key in (("mean", "mean"), ("spread", "std")):
-            self.register_buffer(
-                name, 255 * torch.tensor(self.trunk.pretrained_cfg[key])[:, None, None]
-            )
-
-    def forward(self, crop: Tensor) -> Tensor:
-        maps = self.trunk.forward_features(
-            (crop.permute(2, 0, 1)[None].float() - self.mean) / self.spread
-        )
-        vector = self.trunk.forward_head(maps, pre_logits=True)[0]
-        if maps.ndim == 4 and maps.shape[1] == self.trunk.num_features:
-            # The middle of the map is the person; the whole of it is mostly the scene.
-            rows, columns = int(maps.shape[2]), int(maps.shape[3])
-            middle = maps[
-                0, :, rows // 7 : rows - rows // 7, 2 * columns // 7 : columns - 2 * columns // 7
-            ]
-            vector = torch.cat([vector, middle.mean((1, 2))])
-        return vector.sign() * vector.abs().sqrt()  # type: ignore[no-any-return]
+SHARPNESS = 0.6  # of the kernel, on summaries of total variance 1
 
 
 class Likeness(nn.Module):
@@ -53,17 +21,43 @@ class Likeness(nn.Module):
         self.register_buffer("centres", (examples - mean) * scale @ basis)
 
     def forward(self, summaries: Tensor) -> Tensor:
-        points = (summaries - self.mean) * self.scale
-        # The whole length counts, so that what is unlike all training is far from every centre.
+        return self.to_centres(self.project(summaries))
+
+    def project(self, summaries: Tensor) -> Tensor:
+        return (summaries - self.mean) * self.scale @ self.basis
+
+    def to_centres(self, points: Tensor) -> Tensor:
         lengths = points.square().sum(1, keepdim=True) + self.centres.square().sum(1)
-        return self._kernel(lengths, points @ self.basis)
+        return (SHARPNESS * (2 * nn.functional.linear(points, self.centres) - lengths)).exp()
 
-    def among_centres(self) -> Tensor:
-        lengths = self.centres.square().sum(1)
-        return self._kernel(lengths[:, None] + lengths, self.centres)
 
-    def _kernel(self, lengths: Tensor, projected: Tensor) -> Tensor:
-        return ((2 * nn.functional.linear(projected, self.centres) - lengths) / 3).exp()
+class Expert(nn.Module):
+    """(B, D) summaries to (B, A) raw scores, near 0 for no and 1 for yes."""
+
+    weights: Tensor
+
+    def __init__(self, likeness: Likeness, weights: Tensor) -> None:
+        super().__init__()
+        self.likeness = likeness
+        self.register_buffer("weights", weights)
+
+    def forward(self, summaries: Tensor) -> Tensor:
+        return self.likeness(summaries) @ self.weights  # type: ignore[no-any-return]
+
+
+class Scorer(nn.Module):
+    """A glimpse is judged mostly by looks and a long watch by motion: one fit suits neither."""
+
+    def __init__(self, early: Expert, settled: Expert, settled_from: float) -> None:
+        """`settled_from` is the log of the time watched at which the settled expert takes over."""
+        super().__init__()
+        self.early, self.settled, self._settled_from = early, settled, settled_from
+
+    def forward(self, summaries: Tensor) -> Tensor:
+        return self.blend(self.early(summaries), self.settled(summaries), summaries[:, :1])
+
+    def blend(self, early: Tensor, settled: Tensor, log_watched: Tensor) -> Tensor:
+        return early + (settled - early) * (1 + log_watched - self._settled_from).clamp(0, 1)
 
 
 class Calibration(nn.Module):
@@ -89,13 +83,9 @@ class Calibration(nn.Module):
 class Head(nn.Module):
     """(B, D) summaries to (B, A) chances."""
 
-    weights: Tensor
-
-    def __init__(self, likeness: Likeness, weights: Tensor, calibration: Calibration) -> None:
+    def __init__(self, scorer: Scorer, calibration: Calibration) -> None:
         super().__init__()
-        self.likeness, self.calibration = likeness, calibration
-        self.register_buffer("weights", weights)
+        self.scorer, self.calibration = scorer, calibration
 
     def forward(self, summaries: Tensor) -> Tensor:
-        scores = self.likeness(summaries) @ self.weights
-        return self.calibration(scores, summaries[:, :1]).sigmoid()  # type: ignore[no-any-return]
+        return self.calibration(self.scorer(summaries), summaries[:, :1]).sigmoid()  # type: ignore[no-any-return]

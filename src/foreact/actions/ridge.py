@@ -4,45 +4,66 @@ Its closed form also gives every sample a score from a fit that never saw the sa
 scores choose the penalty and calibrate the head, so that no clip has to be held out.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from foreact.actions.config import RecogniserConfig
-from foreact.actions.network import Likeness
+from foreact.actions.config import Emphasis, RecogniserConfig
+from foreact.actions.network import Expert, Likeness, Scorer
 from foreact.core.arrays import Floats, Ints
 
-PENALTIES = (0.003, 0.015, 0.08)
+PENALTIES = (0.02, 0.1, 0.5)
 BYSTANDER_WEIGHT = 0.4
+EARLY_LOOK = 2.5  # times the emphasis on looks, for the early expert
+SETTLED_SHARE = 0.65  # of the longest watch of a sample's class
 CHUNK = 4096  # samples whose kernel rows are in memory at once
 STATISTICS_SAMPLES = 8192
 
 
-class Ridge(NamedTuple):
-    likeness: Likeness
-    weights: Tensor  # (centres, A)
-    held_out: Tensor  # (N, A) each sample's scores from the fit without its fold
+class _Table(NamedTuple):
+    summaries: Tensor  # (N, D) float16
+    widths: Ints
+    actions: Tensor  # (N, A) 0 or 1
+    folds: Tensor  # (N,)
 
 
-def fit_ridge(
+def fit_scorer(
     summaries: Floats, widths: Ints, actions: Tensor, folds: Tensor, config: RecogniserConfig
-) -> Ridge:
-    """summaries (N, D); actions (N, A) 0 or 1; folds (N,) from 0. Draws from torch's generator."""
-    halves = torch.from_numpy(summaries)
+) -> tuple[Scorer, Tensor]:
+    """The scorer, and (N, A) each sample's held-out scores. Draws from torch's generator."""
+    table = _Table(torch.from_numpy(summaries), widths, actions, folds)
+    log_watched, acting = table.summaries[:, :1].float(), actions.any(1)
+    watched = log_watched.exp()
+    kinds = torch.cat([actions, ~acting[:, None]], 1)  # a bystander is one more kind
+    is_settled = (kinds * (watched >= SETTLED_SHARE * (kinds * watched).amax(0))).any(1)
     # A longer watch says more about its action; a bystander's "none" is the least certain label.
-    worth = halves[:, 0].float().exp().sqrt() * torch.where(actions.any(1), 1.0, BYSTANDER_WEIGHT)
-    chosen = torch.multinomial(worth.square(), min(config.centres, len(worth)))
-    likeness = _likeness(halves, chosen, widths, config)
-    prior = likeness.among_centres().double() + 1e-4 * torch.eye(len(chosen))
+    worth = watched[:, 0].sqrt() * torch.where(acting, 1.0, BYSTANDER_WEIGHT)
+
+    by_looks = config.emphasis.changed({"look": EARLY_LOOK * config.emphasis.look})
+    early, early_scores = _fit(table, worth, by_looks, config)
+    settled, settled_scores = _fit(table, worth * is_settled, config.emphasis, config)
+    scorer = Scorer(early, settled, float(log_watched[acting].max()) + math.log(SETTLED_SHARE))
+    return scorer, scorer.blend(early_scores, settled_scores, log_watched)
+
+
+def _fit(
+    table: _Table, worth: Tensor, emphasis: Emphasis, config: RecogniserConfig
+) -> tuple[Expert, Tensor]:
+    actions, folds = table.actions, table.folds
+    chosen = torch.multinomial(worth, min(config.centres, int(worth.count_nonzero())))
+    likeness = _likeness(table, worth > 0, chosen, emphasis, config.rank)
+    points = torch.cat([likeness.project(rows.float()) for rows in table.summaries.split(CHUNK)])
+    prior = likeness.to_centres(likeness.centres).double() + 1e-4 * torch.eye(len(chosen))
 
     parts = [(folds == fold).nonzero()[:, 0] for fold in folds.unique()]
     grams, moments = [], []
     for rows in parts:
         gram, moment = torch.zeros_like(prior), prior.new_zeros(len(chosen), actions.shape[1])
-        for chunk in rows.split(CHUNK):
-            kernel = likeness(halves[chunk].float()).double()
+        for chunk in rows[worth[rows] > 0].split(CHUNK):
+            kernel = likeness.to_centres(points[chunk]).double()
             weighted = kernel.T * worth[chunk]
             gram += weighted @ kernel
             moment += weighted @ actions[chunk].double()
@@ -53,28 +74,31 @@ def fit_ridge(
     held_out = torch.zeros(len(PENALTIES), *actions.shape)
     for rows, own_gram, own_moment in zip(parts, grams, moments, strict=True):
         others = (folds[chosen] != folds[rows[0]]).nonzero()[:, 0]
-        rest, rest_prior = ((m)[others][:, others] for m in (gram - own_gram, prior))
+        rest, rest_prior = (matrix[others][:, others] for matrix in (gram - own_gram, prior))
         fits = [_solve(rest + p * rest_prior, (moment - own_moment)[others]) for p in PENALTIES]
         for chunk in rows.split(CHUNK):
-            held_out[:, chunk] = likeness(halves[chunk].float())[:, others] @ torch.stack(fits)
+            held_out[:, chunk] = likeness.to_centres(points[chunk])[:, others] @ torch.stack(fits)
     best = int(((held_out - actions).square().sum(2) @ worth).argmin())
-    return Ridge(likeness, _solve(gram + PENALTIES[best] * prior, moment), held_out[best])
+    return Expert(likeness, _solve(gram + PENALTIES[best] * prior, moment)), held_out[best]
 
 
 def _solve(matrix: Tensor, right: Tensor) -> Tensor:
     return torch.cholesky_solve(right, torch.linalg.cholesky(matrix)).float()
 
 
-def _likeness(halves: Tensor, chosen: Tensor, widths: Ints, config: RecogniserConfig) -> Likeness:
+def _likeness(
+    table: _Table, used: Tensor, chosen: Tensor, emphasis: Emphasis, rank: int
+) -> Likeness:
     """Scales summaries so that each part's share of a total variance of 1 is its emphasis."""
-    some = halves[torch.randperm(len(halves))[:STATISTICS_SAMPLES]].float()
+    rows = used.nonzero()[:, 0]
+    some = table.summaries[rows[torch.randperm(len(rows))[:STATISTICS_SAMPLES]]].float()
     mean, spread = some.mean(0), some.std(0, correction=0)
-    shares = np.array([share for _, share in config.emphasis]) * (widths > 0)
+    shares = np.array([share for _, share in emphasis])
     scales = []
-    for part, share in zip(spread.split(widths.tolist()), shares / shares.sum(), strict=True):
+    for part, share in zip(spread.split(table.widths.tolist()), shares / shares.sum(), strict=True):
         # The floor keeps a nearly constant number from being blown up.
         scale = 1 / (part + 0.3 * part.mean() + 1e-6)
         scales.append(scale * (share / ((part * scale).square().sum() + 1e-6)).sqrt())
     scale = torch.cat(scales)
-    basis = torch.svd_lowrank((some - mean) * scale, min(config.rank, *some.shape))[2]
-    return Likeness(mean, scale, basis, halves[chosen].float())
+    basis = torch.svd_lowrank((some - mean) * scale, min(rank, *some.shape))[2]
+    return Likeness(mean, scale, basis, table.summaries[chosen].float())

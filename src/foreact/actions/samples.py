@@ -23,7 +23,7 @@ class Samples(NamedTuple):
     """N summaries. The first ones of a track teach the head to answer early."""
 
     summaries: Floats  # (N, D) float16
-    widths: Ints  # (4,) of the parts of a summary
+    widths: Ints  # of the parts of a summary
     actions: Bools  # (N, A)
     frames: Ints  # (N,)
     times_s: Floats  # (N,)

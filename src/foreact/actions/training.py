@@ -7,10 +7,11 @@ import numpy as np
 import torch
 
 from foreact.actions.config import RecogniserConfig
+from foreact.actions.encoders import ENCODER
 from foreact.actions.gathering import Follower, Gatherer, actions_of
-from foreact.actions.network import CropEncoder, Head
+from foreact.actions.network import Head
 from foreact.actions.recogniser import RecogniserFacts
-from foreact.actions.ridge import fit_ridge
+from foreact.actions.ridge import fit_scorer
 from foreact.actions.samples import Samples
 from foreact.actions.task import Batch, CalibrationTask
 from foreact.core.arrays import Bools, Ints
@@ -26,15 +27,8 @@ from foreact.learning.export import export_graph
 from foreact.learning.loop import fit
 from foreact.learning.task import Run
 
-FOLDS = 6
+FOLDS = 10
 BLOCK_S = 5.0  # too few films are cut into stretches this long, to have something to hold out
-ENCODER = "crop_encoder.onnx"
-
-
-def export_encoder(config: RecogniserConfig, folder: Path) -> None:
-    torch.manual_seed(0)
-    crop = torch.randint(256, (config.crop_side, config.crop_side, 3), dtype=torch.uint8)
-    export_graph(CropEncoder(config), folder / ENCODER, {"crop": []}, [[crop]], halve=True)
 
 
 def train_recogniser(
@@ -77,19 +71,19 @@ def train_recogniser(
     torch.manual_seed(run.seed)
     actions = torch.from_numpy(every.actions).float()
     folds = torch.from_numpy(assign_folds(films, every, run.seed))
-    ridge = fit_ridge(every.summaries, gathered[0][2].widths, actions, folds, config)
+    scorer, held_out = fit_scorer(every.summaries, gathered[0][2].widths, actions, folds, config)
     rows = (
         every.as_streamed if every.actions[every.as_streamed].any() else np.ones(len(names), bool)
     )
     log_watched = torch.from_numpy(every.summaries[rows, :1]).float()
     task = CalibrationTask(
-        Batch(names[rows].tolist(), ridge.held_out[rows], log_watched, actions[rows]),
+        Batch(names[rows].tolist(), held_out[rows], log_watched, actions[rows]),
         config.schedule,
     )
     history = fit(task, run)
 
     examples = [[torch.from_numpy(every.summaries[:count]).float()] for count in (1, 8)]
-    head = Head(ridge.likeness, ridge.weights, task.network)
+    head = Head(scorer, task.network)
     export_graph(head, folder / "action_head.onnx", {"summaries": [0]}, examples, halve=True)
     record = history.record("recogniser", config, "accuracy")
     record.classes = np.array(classes)[taught].tolist()

@@ -40,8 +40,9 @@ class Summary(NamedTuple):
 
     motion: Floats
     flow: Floats
+    rhythm: Floats
+    coupling: Floats
     look: Floats
-    look_change: Floats
 
 
 class _Start(NamedTuple):
@@ -131,6 +132,8 @@ class Watcher:
             memory.start = None
         elif gap_s < 0.4 * FLOW_GAP_S or frame.time_s - memory.first_s > EAGER_S:
             return False
+        if memory.flows and memory.flows[-1][0] > start.time_s:
+            memory.flows.pop()  # the eager first half of this same sample
         flow = self._flow.between(start.crop, grey_crop(frame.image, start.box))
         self._remember(memory.flows, frame.time_s, describe_flow(flow, start.box, gap_s))
         return True
@@ -143,16 +146,11 @@ class Watcher:
     def _summary(self, memory: _Memory, picture_height: int) -> Summary:
         times_s, boxes = map(np.array, zip(*memory.boxes, strict=True))
         flows = FlowSample(*map(np.array, zip(*(flow for _, flow in memory.flows), strict=True)))
-        looks = np.array([look for _, look in memory.looks])
-        histograms, body = summarise_flow(flows)
-        ramp = np.linspace(-1, 1, len(looks), dtype=np.float32) * (len(looks) > 1) / len(looks)
+        body, pattern, rhythm, coupling = summarise_flow(flows)
+        boxed = summarise_boxes(times_s, boxes, picture_height)
+        look = np.mean([look for _, look in memory.looks], 0)
         return Summary(
-            np.concatenate(
-                [summarise_boxes(times_s, boxes, picture_height), body], dtype=np.float32
-            ),
-            histograms,
-            looks.mean(0),
-            ramp @ looks if self._config.emphasis.look_change else looks[0, :0],
+            np.concatenate([boxed, body], dtype=np.float32), pattern, rhythm, coupling, look
         )
 
 

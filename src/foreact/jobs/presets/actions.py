@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from foreact.actions.config import Budget, Emphasis, RecogniserConfig
+from foreact.actions.encoders import ENCODER, export_encoder, is_small_encoder
 from foreact.actions.gathering import actions_of
 from foreact.actions.large.encoder import XCLIP, LargeEncoder
-from foreact.actions.training import ENCODER, export_encoder, train_recogniser
+from foreact.actions.training import train_recogniser
 from foreact.core.errors import DataError, SettingError
 from foreact.core.model_folder import (
     MANIFEST,
@@ -31,7 +32,8 @@ class Config(Settings):
     recogniser: RecogniserConfig = RecogniserConfig(
         encoder=XCLIP,  # an X-CLIP model's hub id or folder, or any timm name
         budget=Budget(looks_a_frame=0.5),
-        emphasis=Emphasis(motion=0.9, flow=1.1, look=2.0),
+        look_every_s=0.26,
+        emphasis=Emphasis(look=2.6),
     )
 
 
@@ -86,7 +88,7 @@ def _encoder(
     job: Job, config: RecogniserConfig, actor: str, classes: list[str]
 ) -> RecogniserConfig:
     """Write the encoder's graph, and return the settings with the crop size that it takes."""
-    if "/" not in config.encoder and not Path(config.encoder).is_dir():
+    if is_small_encoder(config.encoder):
         export_encoder(config, job.folder)
         return config
     encoder = LargeEncoder(config.encoder, job.run.progress)

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from foreact.actions.config import RecogniserConfig
+from foreact.actions.encoders import ENCODER, export_encoder
 from foreact.actions.gathering import actions_of
-from foreact.actions.training import ENCODER, export_encoder, train_recogniser
+from foreact.actions.training import train_recogniser
 from foreact.core.errors import SettingError
 from foreact.core.model_folder import Manifest, Model, Part, PartRecord, Role, shipped_model
 from foreact.core.progress import log
