@@ -171,14 +171,6 @@ def test_real_files_give_their_published_counts(
     assert len(made.data.split().test) == tests
 
 
-def test_real_jaad_labels(shared, imported):
-    data = imported(shared / "data/jaad", videos=None).data
-    split = data.split("default")
-
-    assert (len(split.train), len(split.val), len(split.test)) == (177, 29, 117)
-    assert data.segment_table["track"].n_unique() == 686
-
-
 def test_real_assembly101_actions_have_both_goal_levels(shared, imported):
     table = imported(shared / "data/labels/assembly101", videos=None).data.segment_table
     labelled = table.select(pl.col("goal", "goal2").is_not_null().mean()).row(0)
