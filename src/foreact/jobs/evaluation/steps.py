@@ -72,6 +72,7 @@ def score(request: Request) -> Evaluation:
         write_scores(request.out / "predictions.csv", table, rankings)
 
     trained = segments_of(dataset, split, "train")
+    trained = trained.filter(cutoffs_of(trained, info, protocol.gap_s, protocol.least_seen_s) >= 0)
     counted = baseline_rankings(trained, table, dataset.segment_table, protocol.gap_s)
     actions = rankings["action"]
     labels, classes = numbered(table["action"], actions.classes)
