@@ -90,7 +90,7 @@ def test_the_papers_settings_have_the_papers_parameters(width, classes, goals, w
     assert [sum(weight.numel() for weight in part.parameters()) for part in parts] == wanted
 
 
-@pytest.mark.parametrize("values_at_once", [1, 2 * 12 * 9, 2**20])
+@pytest.mark.parametrize("values_at_once", [1, 2 * 9, 25 * 9, 2**20])
 def test_the_fast_block_has_the_plain_formulas_values_and_gradients(monkeypatch, values_at_once):
     monkeypatch.setattr(attention, "VALUES_AT_ONCE", values_at_once)
     torch.manual_seed(0)

@@ -2,10 +2,11 @@
 
 The paper forms queries, keys and values of L × D numbers each from a handful of snippets, so
 they have rank at most 6. Multiplying in another order, and normalising from the factors, gives the
-same result. One L × D array is left, which is made for a few samples at a time and never kept.
+same result. One L × D array is left, which is made in small tiles and never kept.
 """
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -13,7 +14,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 EPSILON = 1e-5
-VALUES_AT_ONCE = 2**19  # in a temporary array, so that it stays in the processor's cache
+VALUES_AT_ONCE = 2**17  # of a temporary array, for each thread: they stay in its core's cache
+SAMPLES_AT_LEAST = 8  # that share one reading of the gains
 
 
 class NonLocal(nn.Module):
@@ -60,10 +62,6 @@ def _with_ones(snippets: Tensor) -> Tensor:
     return F.pad(snippets, (0, 0, 0, 1), value=1.0)
 
 
-def _samples_at_once(values_each: int, like: Tensor) -> int:
-    return max(1, (VALUES_AT_ONCE if like.is_cpu else 2**26) // values_each)
-
-
 def _attend(queries: Tensor, key: Tensor, value: Tensor) -> Tensor:
     if torch.jit.is_tracing():
         return (queries @ key.t()).softmax(2) @ value
@@ -80,37 +78,39 @@ class _Expand(torch.autograd.Function):
         context: Any, left: Tensor, right: Tensor, gain: Tensor, offset: Tensor, out: Tensor
     ) -> Tensor:
         context.save_for_backward(left, right, gain, offset, out)
-        size = _samples_at_once(gain.numel(), gain)
-        buffer = gain.new_empty(min(size, len(left)), *gain.shape)
-        result = gain.new_empty(len(left), len(out), gain.shape[1])
-        for lefts, rights, results in zip(
-            *(t.split(size) for t in (left, right, result)), strict=True
-        ):
-            wide = torch.bmm(lefts, rights, out=buffer[: len(lefts)])
-            torch.addcmul(offset, wide, gain, out=wide).relu_()
-            torch.bmm(out.expand(len(wide), -1, -1), wide, out=results)
+        result = gain.new_zeros(len(left), len(out), gain.shape[1])
+        for samples, rows in _tiles(len(left), gain):
+            wide = torch.bmm(left[samples, rows], right[samples])
+            torch.addcmul(offset[rows], wide, gain[rows], out=wide).relu_()
+            result[samples].baddbmm_(out[:, rows].expand(len(wide), -1, -1), wide)
         return result
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, ...]:
-        left, right, gain, offset, out = context.saved_tensors
-        size = _samples_at_once(gain.numel(), gain)
-        of_gain, of_offset, of_out = map(torch.zeros_like, (gain, offset, out))
-        of_lefts, of_rights = [], []
-        chunks = (t.split(size) for t in (left, right, gradients[0].contiguous()))
-        for lefts, rights, of_result in zip(*chunks, strict=True):
-            normal = lefts @ rights
-            active = torch.addcmul(offset, normal, gain).relu_()
-            of_out += (of_result @ active.mT).sum(0)
-            of_active = out.T.expand(len(lefts), -1, -1) @ of_result
-            of_active = torch.ops.aten.threshold_backward(of_active, active, 0)
-            of_offset += _over_samples(of_active)
-            of_gain += _over_samples(normal.mul_(of_active))
-            of_normal = of_active.mul_(gain)
-            of_lefts.append(of_normal @ rights.mT)
-            of_rights.append(lefts.mT @ of_normal)
-        return torch.cat(of_lefts), torch.cat(of_rights), of_gain, of_offset, of_out
+        left, right, gain, offset, out = saved = context.saved_tensors
+        of_left, of_right, of_gain, of_offset, of_out = (t.new_zeros(t.shape) for t in saved)
+        of_result = gradients[0].contiguous()
+        for samples, rows in _tiles(len(left), gain):
+            lefts, rights, of_results = left[samples, rows], right[samples], of_result[samples]
+            normal = torch.bmm(lefts, rights)
+            active = torch.addcmul(offset[rows], normal, gain[rows]).relu_()
+            of_out[:, rows].add_(torch.bmm(of_results, active.mT).sum(0))
+            of_active = torch.bmm(out.T[rows].expand(len(lefts), -1, -1), of_results)
+            of_active.mul_(active.sign_())
+            of_offset[rows].add_(of_active.sum(0))
+            of_gain[rows].add_(normal.mul_(of_active).sum(0))
+            of_normal = of_active.mul_(gain[rows])
+            of_left[samples, rows] = torch.bmm(of_normal, rights.mT)
+            of_right[samples].baddbmm_(lefts.mT, of_normal)
+        return of_left, of_right, of_gain, of_offset, of_out
 
 
-def _over_samples(values: Tensor) -> Tensor:
-    return values[0] if len(values) == 1 else values.sum(0)
+def _tiles(batch: int, gain: Tensor) -> Iterator[tuple[slice, slice]]:
+    """Samples and latent rows. The rows change slowest, so their gains stay in the cache."""
+    latent, width = gain.shape
+    lines = max(1, (VALUES_AT_ONCE * torch.get_num_threads() if gain.is_cpu else 2**26) // width)
+    rows = min(latent, max(1, lines // min(batch, SAMPLES_AT_LEAST)))
+    samples = lines // rows
+    for row in range(0, latent, rows):
+        for sample in range(0, batch, samples):
+            yield slice(sample, sample + samples), slice(row, row + rows)
