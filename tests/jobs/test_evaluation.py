@@ -1,10 +1,13 @@
 import json
+import os
 from dataclasses import replace
 
 import pytest
 
 import foreact
 from foreact import ForeactError
+from foreact.jobs.evaluation import Request
+from foreact.jobs.evaluation.tubes import score
 from tests.support.oracles import Oracle
 from tests.support.tubes import sliding, write_dataset, write_tubes
 
@@ -23,13 +26,18 @@ def scored(dataset, tubes, observed=None, **options):
 
 
 @pytest.mark.parametrize("name", ["trimmed", "untrimmed"])
-def test_the_command_gives_the_reference_scores_without_videos(shared, cli, tmp_path, name):
+def test_the_command_gives_the_reference_scores_without_video_or_torch(shared, cli, tmp_path, name):
     oracle = Oracle(shared, name)
     facts = {v: {"frames": int(n)} for v, n in zip(oracle.videos, oracle.lengths, strict=True)}
     data = write_dataset(tmp_path / "data", oracle.tubes("gt_tubes"), facts=facts)
     path = write_tubes(tmp_path / "tubes.csv", oracle.tubes("pred_tubes"))
 
-    scores = json.loads(cli("evaluate", data, "--predictions", path, "--json").stdout)
+    listing_imports = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    done = cli("evaluate", data, "--predictions", path, "--json", env=listing_imports)
+
+    scores, imported = json.loads(done.stdout), done.stderr.split()
+    assert "numpy" in imported
+    assert "torch" not in imported
 
     def percent(entry, key="mean"):
         return pytest.approx(100 * entry[key], abs=1e-3)
@@ -75,6 +83,18 @@ def test_a_guess_where_nobody_is_counts_against_it(tmp_path):
     assert scores["per_class"]["frame_map@0.5"]["run"] < 50
     assert scores["accuracy"] == 100
     assert "curves" not in scores
+
+
+def test_a_wrong_answer_is_a_worse_mistake_than_a_surer_runner_up(dataset):
+    guesses = [("a", sliding("sit", 0, 10, score=0.8)), ("b", sliding("run", 0, 10, score=0.3))]
+    path = write_tubes(dataset.parent / "predictions.csv", [TRUTH[0], *guesses])
+
+    mistakes = score(Request(foreact.Dataset(dataset), predictions=path)).mistakes
+
+    assert [(m.video, m.truth, m.predicted) for m in mistakes] == [
+        ("b", "sit", "run"),
+        ("a", "run", "sit"),
+    ]
 
 
 def test_frames_that_nobody_labelled_are_not_scored(tmp_path):

@@ -14,7 +14,10 @@ NOBODY = "nobody"
 
 
 def worst_mistakes(truth: Truth, predictions: Predictions, threshold: float) -> list[Mistake]:
-    """At most one for each video: of tubes where actions are labelled, and else of boxes."""
+    """At most one for each video: of tubes where actions are labelled, and else of boxes.
+
+    The videos whose best guess is wrong come first.
+    """
     guesses, true, names = predictions.people, truth.people, [PERSON]
     if truth.tubes:
         guesses, true, names = predictions.final, truth.tubes, truth.classes
@@ -22,7 +25,9 @@ def worst_mistakes(truth: Truth, predictions: Predictions, threshold: float) -> 
     hits, counted = judge(guesses, true, [threshold], truth.ignored)
     wrong = guesses[counted[0] & ~hits[0]]
     wrong = wrong[wrong.best_of_each_video()]
-    wrong = wrong[np.argsort(-wrong.scores, kind="stable")[:MOST]]
+    best = np.full(len(truth.videos), -np.inf)
+    np.maximum.at(best, guesses.videos, guesses.scores)
+    wrong = wrong[np.lexsort((-wrong.scores, wrong.scores < best[wrong.videos]))[:MOST]]
     frames = (wrong.starts + wrong.stops - 1) // 2
     mistakes = []
     for video, frame, box, label, score in zip(
