@@ -41,8 +41,9 @@ def joined_tables(labels: Labels) -> Tables:
         left_out = pl.col(column).is_in(list(unwanted))
         table = labels.without(table, left_out, f"{noun} of classes that were not wanted")
         tables.append(table.with_columns(pl.col(column).replace(renames)) if renames else table)
-    same_box = pl.struct("video", "frame", "track", "label", *CORNERS)
-    boxes = labels.without(tables[0], ~same_box.is_first_distinct(), "boxes that were repeated")
+    boxes, same_box = tables[0], pl.struct("video", "frame", "track", "label", *CORNERS)
+    if boxes.select(same_box.hash().n_unique()).item() < len(boxes):  # far cheaper than comparing
+        boxes = labels.without(boxes, ~same_box.is_first_distinct(), "boxes that were repeated")
     # Within one file a repeat is kept: benchmarks have some, and count them.
     first_file = pl.col(_FILE).min().over("video", "start", "end", "action", "track")
     again = pl.col(_FILE) > first_file
