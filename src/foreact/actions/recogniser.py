@@ -20,6 +20,11 @@ class RecogniserFacts(Settings):
     model_labelled_videos: int = 0  # training videos whose boxes the detector supplied
 
 
+def worth_watching(tracks: Sequence[Track]) -> list[Sighting]:
+    rival = RIVAL_SHARE * max((track.acting for track in tracks), default=0)
+    return [Sighting(t.key, t.box, t.acting * t.score) for t in tracks if t.id or t.acting >= rival]
+
+
 class TrackRecogniser:
     def __init__(self, part: Part, device: str | None) -> None:
         config = part.config(RecogniserConfig)
@@ -34,13 +39,7 @@ class TrackRecogniser:
         """(N, A) chances of each action, twice: they both rank tubes and decide what is shown."""
         watcher, min_height = self._watcher, self._min_height * frame.size[1]
         large = [t for t in tracks if t.box[3] - t.box[1] >= min_height or watcher.knows(t.key)]
-        rival = RIVAL_SHARE * max((track.acting for track in large), default=0)
-        sightings = [
-            Sighting(track.key, track.box, track.acting * track.score)
-            for track in large
-            if track.id or track.acting >= rival
-        ]
-        summaries = watcher.step(frame, sightings)
+        summaries = watcher.step(frame, worth_watching(large))
         self._answers = {key: answer for key, answer in self._answers.items() if watcher.knows(key)}
         for key, summary in summaries.items():
             self._answers[key] = self._head(np.concatenate(summary)[None])[0][0]

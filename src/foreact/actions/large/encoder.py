@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from foreact.actions.config import Budget, Emphasis, RecogniserConfig
+from foreact.actions.large.rivals import RIVALS
 from foreact.core.arrays import Floats
 from foreact.core.cache import Arrays, cached_arrays, digest
 from foreact.core.errors import SettingError, require_extra
@@ -16,6 +18,13 @@ from foreact.core.settings import Settings
 from foreact.learning.pretrained import FILES, converted
 
 XCLIP = "microsoft/xclip-base-patch32"
+WITH_XCLIP = RecogniserConfig(
+    encoder=XCLIP,
+    crop_side=224,
+    look_every_s=0.26,
+    budget=Budget(looks_a_frame=0.5),
+    emphasis=Emphasis(look=2.6),
+)
 CROPS, PHRASES, TOKENIZER = "crop_encoder.onnx", "phrase_encoder.onnx", "tokenizer.json"
 # A head scales all numbers alike, so repeating a name's likeness is what gives it weight.
 NAME_REPEATS = 16
@@ -46,12 +55,13 @@ class LargeEncoder:
         return cached_arrays("phrases", key, lambda: self._encode(phrases))["vectors"]
 
     def graph_for_training(self, actor: str, actions: Sequence[str]) -> bytes:
-        """The crop encoder, which also says how much more a crop is like each action's name than
-        like the others. That tells a head with few clips which directions matter.
+        """The crop encoder, which also says how much more a crop is like each action's name, and
+        each everyday action's, than like the others. That tells a head with few clips which
+        directions are about what someone does, and not about who or where they are.
         """
         import onnx
 
-        names = self.phrases(actor, actions)
+        names = np.vstack([self.phrases(actor, actions), self.phrases(actor, RIVALS)])
         likeness = (names - names.mean(0)).repeat(NAME_REPEATS, 0)
         matrix = np.vstack([np.eye(names.shape[1]), likeness]).T.astype(np.float32)
         model = onnx.load_from_string(self._model.read(CROPS))

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from foreact.actions.config import MARGIN, Budget, RecogniserConfig
-from foreact.actions.large.encoder import XCLIP, LargeEncoder, spoken
+from foreact.actions.config import MARGIN
+from foreact.actions.large.encoder import WITH_XCLIP, XCLIP, LargeEncoder, spoken
 from foreact.actions.large.rivals import RIVALS
-from foreact.actions.watcher import Sighting, Watcher
+from foreact.actions.recogniser import worth_watching
+from foreact.actions.watcher import Watcher
 from foreact.core.arrays import Floats
 from foreact.core.boxes import centres, from_centres, sizes
 from foreact.core.errors import SettingError
@@ -44,15 +45,14 @@ class WordRecogniser:
         self.classes = _checked(names)
         encoder = LargeEncoder(XCLIP, progress)
         self._vocabulary = Vocabulary(*(encoder.phrases(actor, n) for n in (self.classes, RIVALS)))
-        graph, config = encoder.crops(device), RecogniserConfig(crop_side=encoder.facts.crop_side)
-        self._watcher = Watcher(config, lambda crop: graph(crop)[0], Budget(looks_a_frame=0.5))
+        graph = encoder.crops(device)
+        self._watcher = Watcher(WITH_XCLIP, lambda crop: graph(crop)[0], WITH_XCLIP.budget)
         self._answers: dict[int, Floats] = {}
 
     def step(self, frame: Frame, tracks: Sequence[Track]) -> tuple[Floats, Floats]:
         watcher = self._watcher
-        summaries = watcher.step(
-            frame, [Sighting(t.key, _roomy(t.box), t.acting * t.score) for t in tracks]
-        )
+        sightings = [each._replace(box=_roomy(each.box)) for each in worth_watching(tracks)]
+        summaries = watcher.step(frame, sightings)
         self._answers = {key: answer for key, answer in self._answers.items() if watcher.knows(key)}
         self._answers |= {key: self._vocabulary.chances(s.look) for key, s in summaries.items()}
         chances = np.zeros((len(tracks), len(self.classes)), np.float32)

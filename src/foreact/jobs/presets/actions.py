@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from foreact.actions.config import Budget, Emphasis, RecogniserConfig
+from foreact.actions.config import RecogniserConfig
 from foreact.actions.encoders import ENCODER, export_encoder, is_small_encoder
 from foreact.actions.gathering import actions_of
-from foreact.actions.large.encoder import XCLIP, LargeEncoder
+from foreact.actions.large.encoder import WITH_XCLIP, LargeEncoder
 from foreact.actions.training import train_recogniser
 from foreact.core.errors import DataError, SettingError
 from foreact.core.model_folder import (
@@ -29,12 +29,7 @@ from foreact.tubes.hub.detector import hub_part
 
 class Config(Settings):
     hub: HubConfig = HubConfig()  # only for a hub detector
-    recogniser: RecogniserConfig = RecogniserConfig(
-        encoder=XCLIP,  # an X-CLIP model's hub id or folder, or any timm name
-        budget=Budget(looks_a_frame=0.5),
-        look_every_s=0.26,
-        emphasis=Emphasis(look=2.6),
-    )
+    recogniser: RecogniserConfig = WITH_XCLIP
 
 
 CONFIG = Config()
