@@ -12,7 +12,7 @@ from foreact.core.boxes import iou_matrix
 from foreact.core.errors import ForeactError
 from foreact.core.frame import Frame
 from foreact.core.progress import QUIET
-from foreact.tubes.hub.detector import HubDetector, hub_part
+from foreact.tubes.hub.detector import HubDetector, hub_part, prominence
 from tests.support.videos import SAMPLE, street
 
 DETR = "facebook/detr-resnet-50"
@@ -107,6 +107,15 @@ def test_boxes_follow_the_picture_between_detections():
     assert np.median(moved.boxes - first.boxes, 0) == pytest.approx([5, -2, 5, -2], abs=0.3)
     assert (moved.scores == first.scores).all()
     assert later.scores.max(initial=0) < later.sure
+
+
+def test_the_largest_sure_box_is_the_likeliest_actor():
+    boxes = np.array([[0, 0, 10, 20], [0, 0, 40, 80], [0, 0, 100, 200]], float)
+
+    acting = prominence(boxes, np.array([0.99, 0.99, 0.3]))
+
+    assert acting == pytest.approx([0.495, 0.99, 0.474], abs=1e-3)
+    assert prominence(boxes[:0], np.zeros(0)).shape == (0,)
 
 
 def test_a_converted_detector_runs_without_pytorch_or_the_network(tiny, cli, tmp_path):

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from foreact.core.arrays import Floats, Image
-from foreact.core.boxes import clip, from_centres, iou_matrix, sizes, suppress
+from foreact.core.boxes import areas, clip, from_centres, iou_matrix, sizes, suppress
 from foreact.core.detections import Detections
 from foreact.core.errors import SettingError, suggest
 from foreact.core.frame import Frame
@@ -62,7 +62,8 @@ class HubDetector:
         kept = (sizes(boxes) >= 1).all(1)
         self._boxes, self._scores, self._grey = boxes[kept], scores[kept], grey
         earlier = None if earlier is None else earlier[kept]
-        return Detections(self._boxes, self._scores, earlier=earlier, sure=self._facts.sure)
+        acting = prominence(self._boxes, self._scores)
+        return Detections(self._boxes, self._scores, acting, earlier, sure=self._facts.sure)
 
     def _detect(self, frame: Frame) -> tuple[Floats, Floats]:
         scale = min(max(*frame.size, MIN_SIDE), self._max_side) / max(frame.size)
@@ -75,6 +76,12 @@ class HubDetector:
         boxes = from_centres(shapes[:, :2] * frame.size, shapes[:, 2:] * frame.size)
         kept = suppress(iou_matrix(boxes, boxes), scores, SAME_IOU)
         return boxes[kept], scores[kept]
+
+
+def prominence(boxes: Floats, scores: Floats) -> Floats:
+    """A hub model is as sure of a bystander as of the actor, who is usually the largest."""
+    claims = scores * areas(boxes) ** 0.25
+    return claims * float(scores.max(initial=0) / claims.max(initial=1e-9))
 
 
 def _column(label: str, facts: HubFacts) -> int:
