@@ -85,7 +85,7 @@ def _signal(*, more: bool) -> bool:
 def sharing_gradients(module: nn.Module) -> nn.Module:
     if size() == 1:
         return module
-    # A batch may leave a head out, as when none of its pictures has an earlier frame.
+    # A setting may leave a head out of the loss, and its gradient would be awaited for ever.
     return nn.parallel.DistributedDataParallel(module, find_unused_parameters=True)
 
 

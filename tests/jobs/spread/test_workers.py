@@ -1,6 +1,7 @@
 import ipaddress
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -69,6 +70,22 @@ def test_a_local_ray_listens_on_loopback_alone_and_has_no_usage_reporter(ray_add
     assert "dashboard.py" not in commands
     assert hosts
     assert all(ipaddress.ip_address(host.removeprefix("::ffff:")).is_loopback for host in hosts)
+
+
+def test_a_cluster_that_is_not_there_is_one_clear_error(cli, tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        done = cli("run", "--cluster", address, "--out", tmp_path / "out", ok=False)
+
+    assert f"--cluster {address}: cannot join it" in done.stderr
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("address", ["", "head", "ray://head:10001"])
+def test_a_malformed_address_is_refused_before_ray_can_start_a_cluster_of_its_own(address):
+    with pytest.raises(SettingError, match="Give local, auto or HOST:PORT"):
+        Spread(cluster=address)
 
 
 def test_a_script_is_not_rerun_and_its_workers_end_when_it_is_killed(tmp_path):

@@ -1,5 +1,6 @@
 """Does one piece of work on each of many videos: here, in worker processes or on a Ray cluster."""
 
+import re
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -44,6 +45,8 @@ class Spread:
         if self.workers is not None and self.workers < 1:
             raise SettingError(f"--workers is {self.workers}. Give 1 or more.")
         if self.cluster is not None:
+            if not re.fullmatch(r"local|auto|[^/\s]+:[0-9]{1,5}", self.cluster):
+                raise SettingError(f"--cluster is {self.cluster!r}. Give local, auto or HOST:PORT.")
             require_extra("cluster", "--cluster", "ray")
 
     def settled(self, videos: Iterable[Path], worth_frames: int = WORTH_FRAMES) -> "Spread":

@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import socket
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
@@ -19,6 +20,7 @@ from foreact.core.graph import core_count, wants_cuda
 from foreact.jobs.spread.worker import Outcome, Parcel, do
 
 LOCAL = "local"
+JOIN_S = 10.0
 MOST_AT_ONCE = 1024  # Ray queues those that find no free core, and may grow the cluster for them
 _STORE_BYTES = 256 * 2**20  # videos and results go by disk, so Ray's shared memory can be small
 _SILENT: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
@@ -103,10 +105,13 @@ def _start(workers: int) -> None:
 
 
 def _join(address: str) -> None:
+    host, _, port = address.rpartition(":")
     try:
+        if address != "auto":  # Ray itself would go on trying for minutes
+            socket.create_connection((host.strip("[]"), int(port)), JOIN_S).close()
         ray.init(address, **_SILENT)
-    except (ConnectionError, ValueError, RuntimeError, exceptions.RayError) as error:
+    except (OSError, ValueError, RuntimeError, exceptions.RayError) as error:
         raise SettingError(
             f"--cluster {address}: cannot join it ({str(error).strip()}). "
-            "Give the HOST:PORT that `ray start --head` printed, or local."
+            "Check that it is running, at the address that `ray start --head` printed."
         ) from None
