@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from foreact.core.arrays import Bools, Floats, Ints
 from foreact.core.tube import PERSON, Tube
@@ -90,7 +92,7 @@ def by_video(table: pl.DataFrame) -> dict[str, VideoBoxes]:
         numbered = pl.when(untracked & lone).then(0).otherwise(numbered)
     table = table.with_columns(track=numbered)
     table = table.sort("video", "frame", maintain_order=True)
-    columns = (
+    columns: tuple[NDArray[Any], ...] = (
         table["frame"].to_numpy(),
         table.select(CORNERS).to_numpy(order="c"),
         table["label"].cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64),

@@ -171,7 +171,7 @@ class Labels:
     def without(self, table: pl.DataFrame, unwanted: pl.Expr, what: str) -> pl.DataFrame:
         """`table` less the `unwanted` rows, which are reported as `what`."""
         mask = table.select(unwanted.fill_null(False)).to_series()
-        self.drop(what, mask.sum())
+        self.drop(what, int(mask.sum()))
         return table.filter(~mask) if mask.any() else table
 
     def _videos_of(self, table: pl.DataFrame) -> list[Video]:
@@ -202,9 +202,10 @@ class Labels:
 
 def _conformed(table: pl.DataFrame, columns: Columns) -> pl.DataFrame:
     """Exactly `columns` and the line, with nulls for those that are absent."""
+    kinds: Columns = {**columns, LINE: pl.UInt32}
     return table.select(
         (pl.col(name) if name in table.columns else pl.lit(None)).cast(kind).alias(name)
-        for name, kind in {**columns, LINE: pl.UInt32}.items()
+        for name, kind in kinds.items()
     )
 
 

@@ -67,7 +67,7 @@ class _Reader(pickle._Unpickler):
     def load_bytes(self) -> None:
         self.load_binbytes8()  # type: ignore[attr-defined]
 
-    dispatch = pickle._Unpickler.dispatch | {pickle.BYTEARRAY8[0]: load_bytes}  # type: ignore[dict-item]
+    dispatch = pickle._Unpickler.dispatch | {pickle.BYTEARRAY8[0]: load_bytes}  # type: ignore[assignment]
 
 
 def read_pickle(path: Path) -> Any:

@@ -17,7 +17,7 @@ RATE, POSE_RATE = 30, 60
 FINE, COARSE = "fine-grained-annotations", "coarse-annotations"
 NAMES: Columns = dict.fromkeys(["action_cls", "verb_cls", "noun_cls"], pl.String)
 FRAMES: Columns = dict.fromkeys(["start_frame", "end_frame"], pl.Int64)
-_STEP_COLUMNS = {**FRAMES, **dict.fromkeys(["action_cls", "recording", "mode"], pl.String)}
+_STEP_COLUMNS: Columns = {**FRAMES, **dict.fromkeys(["action_cls", "recording", "mode"], pl.String)}
 _TOY_COLUMNS = dict.fromkeys(["mode", "recording", "part", "shared", "toy_id", "toy"], pl.String)
 
 

@@ -36,7 +36,7 @@ def read(path: Path, labels: Labels) -> None:
         )
         if video.missing:
             continue
-        columns, rows = mask.any(0), mask.any(1)
+        columns, rows = mask.max(0), mask.max(1)
         seen = np.flatnonzero(columns.any(0))
         labels.drop("empty masks", frames - len(seen))
         video.mark_labelled(seen)  # a clip can have more pictures than masks

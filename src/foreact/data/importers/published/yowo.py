@@ -70,7 +70,7 @@ def _rows(path: Path) -> Floats:
         if len(cells) != 5 or not all(is_number(cell) and abs(float(cell)) < 1e9 for cell in cells):
             raise DataError(f"{path}:{number}: not five numbers. Write: class x1 y1 x2 y2.")
         rows.append([float(cell) for cell in cells])
-    return np.reshape(rows, (-1, 5)) + np.array([0, 0, 0, 1, 1])
+    return np.asarray(np.reshape(rows, (-1, 5)) + np.array([0, 0, 0, 1, 1]))
 
 
 def _tracks(frames: dict[int, Floats], video: Video) -> Ints:
