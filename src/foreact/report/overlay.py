@@ -140,7 +140,8 @@ def _draw_panel(canvas: Image, result: Result, size: int) -> _Area | None:
         top, ink = gap + size // 4 + row * step, PAPER if kind else MUTED
         share = chip(f"{guess.score:.0%}", size, MUTED, INK)
         paste(canvas, chip(kind, size, MUTED, INK), gap + size // 4, top)
-        paste(canvas, fitted_chip(guess.name, size, ink, INK, right - left - 3 * size), left, top)
+        name = guess.name if guess.score >= 0.05 else "–"  # between steps, none is likely
+        paste(canvas, fitted_chip(name, size, ink, INK, right - left - 3 * size), left, top)
         paste(canvas, share, right + size // 3 - share.shape[1], top)
         start, top = left + size // 3, top + chip_height(size)
         canvas[top : top + bar, start:right] = SLATE
