@@ -93,12 +93,15 @@ def test_memory_does_not_grow_and_a_long_pause_ends(trained, preset):
         stream.step_features(row, 1.7e9 + place / RATE)
         if place in (199, 399):
             gc.collect()
-            held.append(tracemalloc.get_traced_memory()[0])
+            # Only arrays' contents: NumPy's own caches take thousands of calls to fill.
+            arrays = [tracemalloc.DomainFilter(True, np.lib.tracemalloc_domain)]
+            traces = tracemalloc.take_snapshot().filter_traces(arrays).traces
+            held.append(np.array([sum(trace.size for trace in traces), len(gc.get_objects())]))
     tracemalloc.stop()
 
     after = stream.step_features(rows[0], 1.8e9)
 
-    assert held[1] - held[0] < 200 * rows[0].astype(np.float32).nbytes
+    assert (held[1] - held[0] < 150).all()  # bytes and objects, for 200 rows
     assert all(0 <= guess.score <= 1 for guess in after.next + after.goal)
 
 

@@ -10,11 +10,11 @@ RECIPES = {"tea": [0, 1, 3, 4], "coffee": [0, 2, 4, 3]}
 QUICK = {
     "steps-compact": {"steps": 80, "folds": 3, "learning_rate": 0.02},
     "tempagg": {
-        "spanning_snippets": (2,),
+        "spanning_snippets": (1,),
         "recent_s": (0.5,),
         "latent": 4,
         "hidden": 24,
-        "dropout": 0,
+        "dropout": 0.2,
         "epochs": 20,
         "batch": 16,
         "learning_rate": 0.01,

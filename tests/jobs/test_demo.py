@@ -1,0 +1,29 @@
+import json
+
+import pytest
+
+from foreact.core.errors import SettingError
+from foreact.jobs import demo
+from foreact.steps.drawn import DRINKS
+
+
+def test_the_demo_learns_its_drawings_and_follows_a_new_video(tmp_path, monkeypatch):
+    monkeypatch.setattr(demo, "DRINKS", {drink: DRINKS[drink] for drink in ("coffee", "cocoa")})
+    monkeypatch.setattr(demo, "PARTS", ("train",) * 3 + ("val", "test"))
+
+    scores = demo.demo(tmp_path)
+
+    last = json.loads((tmp_path / "run/predictions.jsonl").read_text().splitlines()[-1])
+    assert scores["now_top1"] > 75
+    assert scores["action_top1"] > scores["baselines"]["class_prior"]["action_top1"]
+    assert last["goal"][0]["goal"] == "make coffee"
+    assert (tmp_path / "run/annotated.mp4").stat().st_size
+
+
+def test_the_demo_leaves_a_used_folder_alone(tmp_path):
+    (tmp_path / "mine.txt").write_text("mine")
+
+    with pytest.raises(SettingError, match="already exists"):
+        demo.demo(tmp_path)
+
+    assert [path.name for path in tmp_path.iterdir()] == ["mine.txt"]
