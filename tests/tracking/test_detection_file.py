@@ -19,6 +19,7 @@ def read(tmp_path, text, source="clips/a.mp4"):
         "3,7,11,21,30,60,0.9\r\n\r\n",
         "3.0,-1,11,21,30,60,90\n",
         f"{TABLE}a,2,10,20,40,80,walk,0.9\na,2,10,20,40,80,wave,0.9\nb,2,1,1,9,9,walk,1\n",
+        "FRAME,X1,Y1,X2,Y2,SCORE\n2,10,20,40,80,0.9\n",
         "Frame;X1;Y1;X2;Y2;Confidence\n2;10;20;40;80;0,9\n",
     ],
 )
@@ -49,6 +50,7 @@ def test_the_longest_name_that_ends_the_path_picks_the_rows(tmp_path):
         ("1,-1,1,1\n", "det.txt:1: width is empty"),
         (f"{TABLE}a,0,9,1,2,2,p,1\n", "det.txt:2: the box 9,1,2,2 is reversed"),
         (f"{TABLE}b,0,1,1,2,2,p,1\nc,0,1,1,2,2,p,1\n", "no rows for the video 'a'"),
+        (f"{TABLE}a,0,1,1,2,2,p,1\nA,1,1,1,2,2,p,1\n", "det.txt:3: the video 'A' is spelt"),
         (TABLE, "holds no detections"),
     ],
 )

@@ -1,5 +1,6 @@
 """Another detector's boxes for one video, from MOTChallenge text or from `boxes.csv`."""
 
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -78,7 +79,7 @@ def read_detections(path: Path, source: str) -> DetectionFile:
 
 
 def _read_csv(path: Path) -> pl.DataFrame:
-    table = read_table(path, _PLACE, _EXTRA, {"score": ["confidence", "conf"]})
+    table = read_table(path, _PLACE, _EXTRA, {"score": ["score", "confidence", "conf"]})
     table = check_boxes(table, path)
     return table.with_columns(score=pl.when("ignore").then(0).otherwise("score"))
 
@@ -103,11 +104,19 @@ def _named_video(table: pl.DataFrame, path: Path, source: str) -> str | None:
     whole = "/" + tidy_name(Path(source).absolute().as_posix())
     spellings = (whole, whole.removesuffix(Path(source).suffix))
     if fits := [name for name in names if any(s.endswith(f"/{name}") for s in spellings)]:
-        return str(max(fits, key=len))
+        video = str(max(fits, key=len))
+        alike = [name for name in names if _plain(name) == _plain(video)]
+        message = "the video {video!r} is spelt another way in other rows. Spell it one way."
+        refuse_rows(table, path, pl.col("video").is_in(alike) & (pl.col("video") != video), message)
+        return video
     if len(names) > 1:
         stem = Path(source).stem
         raise DataError(f"{path}: has no rows for the video {stem!r}. {suggest(stem, names)}")
     return None
+
+
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def _as_chances(scores: Floats, path: Path) -> Floats:
