@@ -1,7 +1,7 @@
-"""The goal losses on and off: `python -m recipes.steps_ablation compact|tempagg|levels DATASET`.
+"""The goal losses on and off: `python -m recipes.steps_ablation WHICH DATASET SPLIT...`.
 
-DATASET is CaptainCook4D, or for `levels` the `data` folder that `foreact demo` made. Each line is
-a mean over the splits, with its standard deviation over three seeds.
+WHICH is `compact` or `tempagg`, with CaptainCook4D, or `levels`, with the `data` folder of `foreact
+demo`. Each line is a mean over the splits, with its standard deviation over three seeds.
 """
 
 import itertools
@@ -115,15 +115,15 @@ def compare(
         print(f"{variant:12}{row}", flush=True)
 
 
-def main(which: str, dataset: Dataset) -> None:
+def main(which: str, dataset: Dataset, splits: Sequence[str]) -> None:
     if which == "levels":
         short = SMALL_TEMPAGG.changed({"spanning_s": 12, "recent_s": (3, 1), "batch": 16})
-        compare(dataset, ["drawn"], compact, CompactConfig(), LEVELS)
-        compare(dataset, ["drawn"], tempagg, short, LEVELS)
+        compare(dataset, splits, compact, CompactConfig(), LEVELS)
+        compare(dataset, splits, tempagg, short, LEVELS)
     else:
         presets = {"compact": (compact, CompactConfig()), "tempagg": (tempagg, SMALL_TEMPAGG)}
-        compare(dataset, ["recordings", "person"], *presets[which], LOSSES)
+        compare(dataset, splits, *presets[which], LOSSES)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Dataset(sys.argv[2]))
+    main(sys.argv[1], Dataset(sys.argv[2]), sys.argv[3:])
