@@ -53,7 +53,7 @@ def compare(folder: Path, job: str, count: int) -> None:
 
 def main(scale: int = 1) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        for job, count in {"run": 16, "extract": 80, "evaluate": 16}.items():
+        for job, count in {"run": 12, "extract": 60, "evaluate": 12}.items():
             compare(Path(folder), job, count * scale)
 
 

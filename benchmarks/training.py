@@ -20,7 +20,7 @@ from foreact.tubes.compact.network import DetectorNetwork
 from foreact.tubes.compact.samples import Batch, Pool
 from foreact.tubes.compact.task import DetectorTask
 
-WARM_UP, STEPS = 10, 40
+WARM_UP, STEPS = 10, 30
 CONFIG = DetectorConfig().changed({"steps": WARM_UP + STEPS + 1, "validations": 1})
 ONE_IN = 25  # of the training videos; a batch costs the same however many there are
 
