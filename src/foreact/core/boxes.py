@@ -27,7 +27,8 @@ def intersections(a: Floats, b: Floats) -> Floats:
     # Side by side, since NumPy is slow along a last axis of two.
     width = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0])
     height = np.minimum(a[..., 3], b[..., 3]) - np.maximum(a[..., 1], b[..., 1])
-    return np.maximum(width, 0) * np.maximum(height, 0)
+    shared: Floats = np.maximum(width, 0) * np.maximum(height, 0)
+    return shared
 
 
 def iou(a: Floats, b: Floats) -> Floats:
