@@ -32,10 +32,9 @@ class Detections:
         """Someone else's boxes, checked: `Detections`, `supervision.Detections`, or (N, 4) rows of
         x1, y1, x2, y2 with an optional fifth column of scores. Without scores, all are sure.
         """
+        boxes, scores = getattr(given, "xyxy", given), getattr(given, "confidence", None)
         if isinstance(given, Detections):
             boxes, scores = given.boxes, given.scores
-        else:
-            boxes, scores = getattr(given, "xyxy", given), getattr(given, "confidence", None)
         try:
             rows = np.array(boxes, float) if len(boxes) else np.zeros((0, 4))
             if scores is not None:
