@@ -10,12 +10,13 @@ import shutil
 import sys
 import time
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, stdev
 from typing import Any
 
 import foreact
+from benchmarks.timing import times_s
 from foreact.core.model_folder import MANIFEST, DataRecord, Manifest
 from foreact.core.progress import QUIET
 from foreact.learning.task import Run
@@ -36,13 +37,15 @@ BASELINES = ("hold_still", "constant_velocity")
 SMALL = TpnetConfig().changed(
     {
         "trunk": "mobilenetv4_conv_small.e2400_r224_in1k",
-        "side": 128,
+        "side": 96,
         "width": 128,
+        "augment": False,  # no run lasts one pass over the frames
         "optimizer": "adamw",
-        "warmup_steps": 20,
+        "warmup_steps": 10,
+        "validations": 4,
         "clip_norm": 10,
         "batch": 16,
-        "min_score": 0.01,
+        "min_score": 0.02,
         "per_class": 2,
     }
 )
@@ -51,14 +54,14 @@ STAGE = {
     "variant": "ssd",
     "streams": "late",
     "frozen_stride": 4,
-    "steps": 1200,
+    "steps": 1100,
     "learning_rate": 1e-3,
 }
 BUDGET = {
     "streams": "rgb",
     "frozen_stride": 16,
     "warm_heads": True,
-    "steps": 150,
+    "steps": 120,
     "learning_rate": 3e-4,
 }
 RUNS: dict[str, dict[str, object]] = {
@@ -74,9 +77,7 @@ RUNS: dict[str, dict[str, object]] = {
     "451, sum": {"streams": "sum"},
     "451, concat": {"streams": "concat"},
     "451, late": {"streams": "late"},
-    "451, flow": {"streams": "flow"},
     "451, seed 1": {"seed": 1},
-    "451, seed 2": {"seed": 2},
 }
 
 
@@ -104,10 +105,18 @@ def trained(
     return foreact.load_model(folder)
 
 
+def difference(run: Mapping[str, Any], reference: Mapping[str, Any]) -> str:
+    """In video-mAP at 0.5, with its standard error over the classes."""
+    ours, theirs = (each["per_class"]["video_map@0.5"] for each in (run, reference))
+    gains = [ours[name] - theirs[name] for name in ours]
+    return f"{fmean(gains):+.1f} ± {stdev(gains) / len(gains) ** 0.5:.1f}"
+
+
 def print_tables(scores: Mapping[str, Any]) -> None:
     """Markdown rows: the headline scores, then p-mAP as the model, still and on a straight line."""
     for name, run in scores.items():
-        print(f"| {name} |", *(f"{run[key]:.1f} |" for key in HEADLINE))
+        figures = [run[key] for key in HEADLINE] + run["curves"]["accuracy"][:1]
+        print(f"| {name} |", *(f"{f:.1f} |" for f in figures), difference(run, scores["451"]), "|")
     for name, run in scores.items():
         curves = [each["curves"]["p_map"] for each in (run, *map(run["baselines"].get, BASELINES))]
         figures = [curve[0] for curve in curves] + [fmean(curve[:-1]) for curve in curves]
@@ -124,18 +133,34 @@ def plot_curves(scores: Mapping[str, Any], path: Path) -> None:
         made.legend(*axes.get_legend_handles_labels(), loc="outside right center")
 
 
+def print_speeds(dataset: foreact.Dataset, models: Mapping[str, foreact.Model]) -> None:
+    """`Stream.step` on decoded frames. The models take turns, and each keeps its best."""
+    clips = [list(dataset.open(video)) for video in dataset.split(SPLIT).test[::60]]
+
+    def watch(model: foreact.Model) -> None:
+        for frames in clips:
+            stream = foreact.Stream(model)
+            for frame in frames:
+                stream.step(frame.image, frame.time_s)
+
+    rounds = [[times_s(partial(watch, m), 1)[0] for m in models.values()] for _ in range(3)]
+    for name, *spent_s in zip(models, *rounds, strict=True):
+        print(f"{name}: {1000 * min(spent_s) / sum(map(len, clips)):.2f} ms a frame")
+
+
 def main(root: str, out: str) -> None:
     dataset = foreact.Dataset(root)
     stage = trained(dataset, Path(out) / "stage", STAGE)
-    scores = {}
+    models, scores = {}, {}
     for name, changes in RUNS.items():
+        print(f"{time.process_time():.0f} s of CPU: {name}", file=sys.stderr)
         folder = Path(out) / name.replace(", ", "-").replace(" ", "-")
+        models[name] = trained(dataset, folder, BUDGET | changes, stage)
         if not (path := folder / "scores.json").is_file():
-            print(f"{time.process_time():.0f} s of CPU: {name}", file=sys.stderr)
-            model = trained(dataset, folder, BUDGET | changes, stage)
-            path.write_text(json.dumps(foreact.evaluate(root, model, split=SPLIT)))
+            path.write_text(json.dumps(foreact.evaluate(root, models[name], split=SPLIT)))
         scores[name] = json.loads(path.read_text())
     print_tables(scores)
+    print_speeds(dataset, models)
     plot_curves(scores, Path(out) / "curves.png")
 
 
