@@ -1,6 +1,5 @@
 """`steps-compact` on CaptainCook4D: its training, and a streamed prediction early and late."""
 
-import os
 import tempfile
 import time
 from pathlib import Path
@@ -8,13 +7,14 @@ from pathlib import Path
 import numpy as np
 
 import foreact
+from benchmarks.timing import real_data
 from foreact.data.features import read_features
 
 ROWS, TIMED = 20_000, 1000
 
 
 def main() -> None:
-    data = Path(os.environ["FOREACT_SHARED"], "data", "captaincook4d")
+    data = real_data("captaincook4d")
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
         model = foreact.train(data, preset="steps-compact", out=Path(folder, "model"))

@@ -6,12 +6,11 @@ With `train`, instead: the peak memory of two training steps at batch 64.
 import resource
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import torch
 
+from benchmarks.timing import times_s
 from foreact.core.graph import Graph
 from foreact.learning.export import export_graph
 from foreact.learning.hardware import tuned_cpu
@@ -24,15 +23,6 @@ from tests.support.plain_attention import use_plain_formula
 CLASSES, GOALS = {"action": 1064, "verb": 17, "noun": 90}, [161, 30]
 
 
-def best_s(call: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
 @torch.no_grad()
 def speed(network: TempAgg, snippets: torch.Tensor) -> None:
     one = snippets[:1]
@@ -40,13 +30,13 @@ def speed(network: TempAgg, snippets: torch.Tensor) -> None:
         path = Path(folder) / "anticipator.onnx"
         export_graph(Summed(network.eval()), path, {"snippets": []}, [[one]])
         graph = Graph(path.read_bytes(), "cpu")
-    streamed = best_s(lambda graph=graph: graph(one.numpy()), 8)
+    streamed = min(times_s(lambda graph=graph: graph(one.numpy()), 8))
     del graph
-    eager = best_s(lambda: network(one), 4)
-    batched = best_s(lambda: network(snippets), 2)
+    eager = min(times_s(lambda: network(one), 4))
+    batched = min(times_s(lambda: network(snippets), 2))
     use_plain_formula(network)
-    plain_one = best_s(lambda: network(one), 3)
-    plain_batch = best_s(lambda: network(snippets), 1)
+    plain_one = min(times_s(lambda: network(one), 3))
+    plain_batch = min(times_s(lambda: network(snippets), 1))
     print(f"batch 1, plain formula: {1e3 * plain_one:.0f} ms")
     print(
         f"batch 1, in a stream (ONNX Runtime): {1e3 * streamed:.0f} ms, {plain_one / streamed:.1f}x"
@@ -70,7 +60,7 @@ def training(network: TempAgg, snippets: torch.Tensor) -> None:
         optimizer.step()
         optimizer.zero_grad()
 
-    step_s = best_s(step, 2)
+    step_s = min(times_s(step, 2))
     peak_gb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     weights_gb = sum(weight.nbytes for weight in best) / 1e9
     print(f"training step at batch 64: {step_s:.1f} s, peak {peak_gb:.1f} GB", end="")
@@ -79,7 +69,7 @@ def training(network: TempAgg, snippets: torch.Tensor) -> None:
     )
 
 
-@tuned_cpu()  # also for the plain formula, which gains most from it
+@tuned_cpu()  # for the plain formula too
 def main() -> None:
     network, snippets = TempAgg(2048, CLASSES, GOALS, TempAggConfig()), torch.rand(64, 18, 2048)
     (training if "train" in sys.argv[1:] else speed)(network, snippets)
