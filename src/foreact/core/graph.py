@@ -4,6 +4,7 @@ import os
 import sys
 from contextlib import redirect_stdout
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import onnxruntime as ort
@@ -19,7 +20,9 @@ MAX_THREADS = 4  # small graphs gain nothing from more
 class Graph:
     """Holds no state between calls, so streams and threads can share one."""
 
-    def __init__(self, data: bytes, device: str | None = None, *, small: bool = False) -> None:
+    def __init__(
+        self, data: bytes | Path, device: str | None = None, *, small: bool = False
+    ) -> None:
         """A `small` graph runs on the calling thread: waking others costs more than it saves."""
         options = ort.SessionOptions()
         options.intra_op_num_threads = 1 if small else thread_count()
@@ -65,7 +68,7 @@ def wants_cuda(device: str | None) -> bool:
     return built_for_it and device != "cpu"
 
 
-def _cuda_session(data: bytes, options: ort.SessionOptions, *, insist: bool) -> Any:
+def _cuda_session(data: bytes | Path, options: ort.SessionOptions, *, insist: bool) -> Any:
     """None if CUDA does not start. ONNX Runtime itself would move to the CPU without an error."""
     _load_cuda()
     # The default search times every algorithm again for each new number of people.

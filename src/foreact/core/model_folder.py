@@ -85,7 +85,9 @@ class Model:
 
     def graph(self, name: str, device: str | None, *, small: bool = False) -> Graph:
         if (name, device) not in self._graphs:
-            self._graphs[name, device] = Graph(self.read(f"{name}.onnx"), device, small=small)
+            path = self.folder / f"{name}.onnx"
+            self.read(path.name)  # only to check it: a session made from bytes would keep them
+            self._graphs[name, device] = Graph(path, device, small=small)
         return self._graphs[name, device]
 
 
