@@ -46,6 +46,17 @@ def test_someone_elses_table_is_scored_for_each_view_and_for_them_together(score
     assert scores["baselines"]["class_prior"]["action_top1"] == 50
 
 
+@pytest.mark.parametrize("above", ["sep=,\n", "My scores\n\n"])
+def test_lines_above_the_header_change_nothing(scored, above):
+    assert scored(above + WIDE) == scored(WIDE)
+
+
+def test_a_misspelt_action_is_named(scored, caplog):
+    scored("video,start,action,score\nday/left,2,Cut,3\nday/left,4,fry,-2\n")
+
+    assert "lacks 1 of the scored actions, such as 'Cut'" in caplog.text
+
+
 def test_too_early_segments_can_count_as_misses(scored):
     assert scored(WIDE + "day/left,0.5,1,0\n", too_early="miss")["action_top1"] == 60
     assert scored(WIDE, gap_s=2.5)["too_early"] == 3

@@ -113,6 +113,12 @@ def not_finite(data):
     return "tea1.npy: row 17 holds a value that is not finite"
 
 
+def too_many_actions(data):
+    with (data / "segments.csv").open("a") as file:
+        file.writelines(f"tea0,1,2,b{number}\n" for number in range(1496))
+    return "1501 different actions, and steps-compact takes up to 1500"
+
+
 def without_times(data):
     (data / "features.json").unlink()
     return "features.json: no such file"
@@ -125,7 +131,16 @@ def without_features(data):
 
 
 @pytest.mark.parametrize(
-    "spoil", [past_the_end, without_a_file, too_narrow, not_finite, without_times, without_features]
+    "spoil",
+    [
+        too_many_actions,
+        past_the_end,
+        without_a_file,
+        too_narrow,
+        not_finite,
+        without_times,
+        without_features,
+    ],
 )
 def test_bad_data_is_named_and_leaves_nothing_behind(train, tmp_path, spoil):
     data = write_recipes(tmp_path / "data", columns=())
@@ -148,3 +163,13 @@ def test_later_goal_levels_can_be_left_out(train, recipes):
     scores = foreact.evaluate(recipes, train(recipes, levels=1, steps=5))
 
     assert [key for key in scores if key.startswith("goal")] == ["goal_top1"]
+
+
+def test_actions_that_differ_only_in_case_are_named(tmp_path, caplog):
+    data = write_recipes(tmp_path, columns=())
+    with (data / "segments.csv").open("a") as file:
+        file.write("tea0,22,23,A0\n")
+
+    load_corpus([(Dataset(data), Dataset(data).split())], TempAggConfig(), QUIET)
+
+    assert "'A0' and 'a0' are two classes" in caplog.text

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -34,6 +35,7 @@ def load_corpus(
             "Spell the videos' names as splits.csv does."
         )
     names = _names(trained, config)
+    _warn_of_twins(names, data[0][0].root / "segments.csv")
     first = FeatureStore(data[0][0].root)
     facts = None
     lines: dict[str, list[Timeline]] = {"train": [], "val": []}
@@ -108,6 +110,14 @@ def numbered(column: pl.Series, classes: Sequence[str]) -> tuple[Ints, list[str]
     every = [*classes, *sorted(set(column.drop_nulls()) - set(classes))]
     places = {name: place for place, name in enumerate(every)}
     return np.array([places.get(name, NO_LABEL) for name in column], np.int64), every
+
+
+def _warn_of_twins(names: Names, path: Path) -> None:
+    for classes in (names.actions, *names.parts.values(), *names.goals.values()):
+        firsts: dict[str, str] = {}
+        for name in classes:
+            if (first := firsts.setdefault(name.casefold(), name)) != name:
+                log.warning("%s: %r and %r are two classes. Spell them alike.", path, first, name)
 
 
 def _timeline(

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from foreact.core.errors import DataError
+from foreact.core.progress import log
 from foreact.data.segments import GOALS
 from foreact.data.tables import LINE, SECONDS, Columns, read_table, refuse_rows, write_table
 from foreact.steps.corpus import PARTS, numbered
@@ -49,6 +50,11 @@ def read_scores(path: Path, scored: pl.DataFrame, every: pl.DataFrame) -> dict[s
             f"{path}: no row scores an action of segments.csv for the videos being scored. "
             "Spell the actions as there, and check --split and --part."
         )
+    if strangers := sorted({*rankings["action"].classes} - {*every["action"]}):
+        log.warning(
+            "%s: segments.csv lacks %d of the scored actions, such as %r. Check their spelling.",
+            *(path, len(strangers), strangers[0]),
+        )
     return rankings
 
 
@@ -79,7 +85,7 @@ def _rows_of_scores(path: Path, every: pl.DataFrame) -> pl.DataFrame:
     if not actions:
         raise DataError(
             f"{path}:1: no scores. The header needs video,start,action,score, "
-            "or video,start and a column for each action."
+            "or video,start and a column for each action, spelt as in segments.csv."
         )
     table = read_table(path, KEYS, dict.fromkeys(actions, pl.Float64))
     table = table.unpivot(actions, index=[*KEYS, LINE], variable_name="action", value_name="score")

@@ -13,6 +13,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from foreact.core.errors import DataError, SettingError
 from foreact.core.evaluation import Evaluation
 from foreact.core.model_folder import Model, ModelLike, load_model
@@ -166,7 +168,8 @@ def _kind(request: Request) -> str:
     if request.predictions:
         if not request.dataset.has_segments:
             return "tubes"
-        return "tubes" if "x1" in read_table(request.predictions, {}).columns else "steps"
+        table = read_table(request.predictions, {"video": pl.String})
+        return "tubes" if "x1" in table.columns else "steps"
     roles = {role for model in request.models for role in model.manifest.parts}
     if roles & {"anticipator", "intent"}:
         return "steps"

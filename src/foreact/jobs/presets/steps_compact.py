@@ -1,5 +1,6 @@
 """`steps-compact`: the current step, the next one and the goal, from a table of steps."""
 
+from foreact.core.errors import DataError
 from foreact.core.model_folder import PartRecord, Role
 from foreact.jobs.anticipation import train_anticipator
 from foreact.jobs.presets import Job, intent
@@ -8,9 +9,16 @@ from foreact.steps.compact.training import train_compact
 from foreact.steps.per_track.labels import has_tracks
 
 CONFIG = CompactConfig()
+MAX_ACTIONS = 1500  # each row passes through a table of every pair of a goal's actions
 
 
 def train(job: Job, config: CompactConfig) -> dict[Role, PartRecord]:
     if any(map(has_tracks, job.datasets)):
         return intent.train(job, intent.CONFIG.changed(job.changes))
+    count = len({action for data in job.datasets for action in data.segment_table["action"]})
+    if count > MAX_ACTIONS:
+        raise DataError(
+            f"{job.datasets[0].root / 'segments.csv'}: {count} different actions, and "
+            f"steps-compact takes up to {MAX_ACTIONS}. Use --preset tempagg, or merge actions."
+        )
     return train_anticipator(job, config, train_compact)
