@@ -21,7 +21,7 @@ CURVES = ("accuracy", "online_map", "p_map", "c_map")
 
 
 class Protocol(Settings):
-    iou: float = Field(STANDARD_IOU, gt=0, le=1)  # of the curves, and added to the standard ones
+    iou: float = Field(default=STANDARD_IOU, gt=0, le=1)  # of the curves, and an added threshold
     envelope: bool = False  # VOC's area under the precision envelope, in place of ACT's trapezoid
 
     def sentence(self) -> str:

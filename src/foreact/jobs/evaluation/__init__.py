@@ -113,7 +113,8 @@ def evaluate(
         cluster=cluster,
     )
     names = [split] if isinstance(split, str) else list(dict.fromkeys(split))
-    requests = [_for_split(common, name, models, predictions) for name in names or [None]]
+    wanted: list[str | None] = [*names] or [None]
+    requests = [_for_split(common, name, models, predictions) for name in wanted]
     with _whole_folder(out) as folder:
         if len(requests) == 1:
             return _scores(replace(requests[0], out=folder))

@@ -86,7 +86,7 @@ def _prior(request: Request) -> Floats:
     for rows in map(dataset.boxes, {*split.train, *split.val} or request.videos()):
         for label in np.unique(rows.labels):
             counts[rows.names[label]] += 1
-    return 1 + np.array([counts[name] for name in dataset.actions])
+    return np.array([1 + counts[name] for name in dataset.actions])
 
 
 def _confusion(scorer: Scorer, predictions: Predictions) -> Confusion:

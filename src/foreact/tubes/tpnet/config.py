@@ -48,31 +48,31 @@ VARIANTS = {
 
 
 class Linking(Settings):
-    min_score: float = Field(0.001, gt=0, lt=1)  # of a candidate
-    per_class: int = Field(10, ge=1, le=50)  # candidates on a step
+    min_score: float = Field(default=0.001, gt=0, lt=1)  # of a candidate
+    per_class: int = Field(default=10, ge=1, le=50)  # candidates on a step
     switch_cost: NonNegativeFloat = 5.0  # Viterbi's λ
 
 
 class TpnetConfig(Settings):
     variant: Literal["ssd", "amtnet", "051", "451", "053", "453"] = "451"
     # Each of these four is the variant's unless it is set.
-    gap: int | None = Field(None, ge=0, le=100)
+    gap: int | None = Field(default=None, ge=0, le=100)
     past: NonNegativeInt | None = None
     future_step: PositiveInt | None = None
-    futures: int | None = Field(None, ge=0, le=100)
+    futures: int | None = Field(default=None, ge=0, le=100)
     streams: Literal["rgb", "flow", "late", "concat", "sum"] = "sum"
     flow: Literal["dis", "published"] = "dis"  # published: the data set's flow/<video>/
     trunk: str = "vgg16.tv_in1k"  # any timm name; VGG16 gets SSD300's own layers
     pretrained: bool = True
-    side: int = Field(PAPER_SIDE, ge=64, le=2048)
-    width: int = Field(256, ge=8)  # channels of the layers that follow any other trunk
+    side: int = Field(default=PAPER_SIDE, ge=64, le=2048)
+    width: int = Field(default=256, ge=8)  # channels of the layers after any other trunk
     frozen_stride: NonNegativeInt = 0  # the trunk's layers up to this stride are not trained
     augment: bool = True
     incomplete: Literal["mask", "drop"] = "mask"  # pairs that lack a past or future box
     first_stage: NonNegativeFloat = 1.0  # the single-frame stage's steps, as a share of `steps`
     warm_heads: bool = False  # start the heads from that stage's too, which short runs need
     optimizer: Literal["sgd", "adamw"] = "sgd"
-    val_share: float = Field(0.0, ge=0, lt=1)  # held out when the split has no val part
+    val_share: float = Field(default=0.0, ge=0, lt=1)  # held out if the split has no val part
     schedule: Schedule = Schedule(steps=10_000, batch=8, learning_rate=5e-4, weight_decay=1e-4)
     linking: Linking = Linking()
 
