@@ -15,7 +15,9 @@ from foreact.data.facts import Facts, VideoFacts
 from recipes.walkers import write_walkers
 
 # In a stream nearly every history is whole and comes from a detector.
-SETTINGS = {"steps": 12_000, "noisy_share": 0.65, "slow_share": 0.5, "whole_share": 0.6}
+SETTINGS = {"noisy_share": 0.65, "slow_share": 0.5, "whole_share": 0.6, "brief_share": 0}
+# Far people, and those about to leave the picture, matter more here than on a benchmark.
+SETTINGS |= {"favour_large": 0.5, "favour_lasting": 2}
 
 
 def ucf_tracks(source: Path, folder: Path) -> Path:

@@ -5,11 +5,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from foreact.motion.config import MotionConfig
-from foreact.tracking.network import TrackReader, mirrored
+from foreact.tracking.network import WINDOWS, TrackReader, mirrored
 
 # The future is a broken line with these corners. After the last, the centre keeps its velocity.
 KNOTS_S = (0.0, 0.15, 0.3, 0.5, 0.75, 1.0, 1.25, 1.5, 2.0, 3.0)
-WINDOWS = (1, 4, 8, 13, 17)  # places in LAGS_S[1:]: the past velocities that the network blends
 LEAST_SPREAD = 0.004  # in box sizes
 _TO_CORNERS = [[1, 0, 1, 0], [0, 1, 0, 1], [-0.5, 0, 0.5, 0], [0, -0.5, 0, 0.5]]
 
@@ -21,7 +20,6 @@ class MotionNetwork(nn.Module):
 
     starts_s: Tensor
     lengths_s: Tensor
-    windows: Tensor
     to_corners: Tensor
     calibration: Tensor
 
@@ -30,7 +28,6 @@ class MotionNetwork(nn.Module):
         knots_s = torch.tensor([-0.1, *KNOTS_S])
         self.register_buffer("starts_s", knots_s[:-1].clone())
         self.register_buffer("lengths_s", knots_s.diff())
-        self.register_buffer("windows", torch.tensor(WINDOWS))
         self.register_buffer("to_corners", torch.tensor(_TO_CORNERS))
         self.register_buffer("calibration", torch.ones(1))
         self.reader = TrackReader(config.width, config.blocks)
@@ -54,15 +51,18 @@ class MotionNetwork(nn.Module):
     def one_way(self, boxes: Tensor, context: Tensor, ahead_s: Tensor) -> tuple[Tensor, Tensor]:
         hidden, last, unit, velocities = self.reader(boxes, context)
         weights = self.path(hidden).reshape(-1, len(KNOTS_S), len(WINDOWS) + 1, 4)
-        past = F.pad(velocities.index_select(1, self.windows), (0, 0, 0, 1), value=0.5)
+        past = F.pad(velocities, (0, 0, 0, 1), value=0.5)
         speeds = (weights * past[:, None]).sum(2) / len(WINDOWS)
         growth = F.softplus(self.spread(hidden) - 1).reshape(-1, len(KNOTS_S), 2)
 
         spent_s = (ahead_s[..., None] - self.starts_s).clamp(min=0).minimum(self.lengths_s)
         beyond_s = (ahead_s[..., None] - KNOTS_S[-1]).clamp(min=0)
         unit, last = unit[:, None], last[:, None]
-        centre, size = (last + unit * (spent_s @ speeds)).split(2, -1)
-        centre = centre + unit * beyond_s * speeds[:, -1:, :2]
-        size = size.maximum(last[..., 2:].clamp(min=1) / 5)
+        shift, swell = (unit * (spent_s @ speeds)).split(2, -1)
+        size_now = last[..., 2:].clamp(min=1)
+        size = (size_now + swell).maximum(size_now / 5)
+        # Someone who comes twice as near moves twice as many pixels.
+        nearness = (size[..., 1:] / size_now[..., 1:]).clamp(0.3, 3)
+        centre = last[..., :2] + nearness * (shift + unit * beyond_s * speeds[:, -1:, :2])
         spreads = unit * (LEAST_SPREAD + spent_s @ growth + beyond_s * growth[:, -1:])
         return torch.cat([centre, size], -1) @ self.to_corners, spreads

@@ -7,12 +7,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from foreact.core.arrays import Floats
+from foreact.core.boxes import centres, from_centres, sizes
 from foreact.motion.config import MotionConfig
 from foreact.tracking.labelled import LabelledTrack
 from foreact.tracking.network import mirrored
 from foreact.tracking.simulation import TrackPool
 
 LEAST_FUTURE_S = 0.1
+FULL_FUTURE_S = 1.5
 # A sample has one target between each two of these times.
 TARGET_EDGES_S = np.array([0, 0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1.0, 1.15, 1.3, 1.5, 2.0, 3.0])
 
@@ -28,13 +31,18 @@ class Batch(NamedTuple):
 
 class Sampler:
     def __init__(self, datasets: Sequence[Sequence[LabelledTrack]], config: MotionConfig) -> None:
-        """A data set's share of the samples goes with the root of its size."""
+        """A data set's share of the samples goes with the root of its size. Within it, the boxes
+        that teach most are drawn most: large ones, with a long future.
+        """
         self._config = config
         self._pool = TrackPool([track for tracks in datasets for track in tracks])
         dataset_of = np.arange(len(datasets)).repeat(list(map(len, datasets)))[self._pool.track_of]
         self._rows = np.flatnonzero(self._pool.left_s() >= LEAST_FUTURE_S)
-        counts = np.bincount(dataset_of[self._rows])
-        self._odds = np.cumsum(counts[dataset_of[self._rows]] ** -0.5)
+        odds = np.minimum(self._pool.left_s(), FULL_FUTURE_S) ** config.favour_lasting
+        odds *= self._pool.sides() ** config.favour_large
+        odds, dataset_of = odds[self._rows], dataset_of[self._rows]
+        counts, totals = np.bincount(dataset_of), np.bincount(dataset_of, odds)
+        self._odds = np.cumsum(odds * counts[dataset_of] ** 0.5 / totals[dataset_of])
 
     def batch(self, size: int, rng: np.random.Generator) -> Batch:
         config, pool = self._config, self._pool
@@ -43,9 +51,10 @@ class Sampler:
         ahead_s = rng.uniform(
             TARGET_EDGES_S[:-1], TARGET_EDGES_S[1:], (size, len(TARGET_EDGES_S) - 1)
         )
-        boxes, context = map(torch.from_numpy, pool.seen(rows, pace, config.roughness, rng))
+        boxes, facts = pool.seen(rows, pace, config.roughness, rng)
         true, labelled = pool.later(rows, ahead_s * pace[:, None])
-        both = torch.cat([boxes, torch.from_numpy(true).float()], 1)
+        rebuilt = _rebuilt(np.concatenate([boxes, true], 1), facts[:, None, 2:], config.build, rng)
+        both, context = torch.from_numpy(rebuilt).float(), torch.from_numpy(facts)
         flipped = torch.from_numpy(rng.random((size, 1, 1)) < 0.5)
         both = torch.where(flipped, mirrored(both, context), both)
         return Batch(
@@ -56,3 +65,15 @@ class Sampler:
             torch.from_numpy(labelled),
             list(map(pool.name, rows.tolist())),
         )
+
+
+def _rebuilt(boxes: Floats, picture: Floats, spread: float, rng: np.random.Generator) -> Floats:
+    """(N, T, 4) the paths of taller or wider people, through a camera that is tilted a little."""
+    taller, wider, lower = spread * rng.standard_normal((3, len(boxes), 1, 1))
+    size = sizes(boxes) * np.exp(taller + wider * [1, 0])
+    moved = from_centres(centres(boxes) + lower * picture * [0, 0.25], size)
+    reach = np.tile(picture, 2)
+    # An edge that the picture cuts stays cut, and no other leaves the picture.
+    cut = np.minimum(abs(boxes), abs(boxes - reach)) <= 1
+    moved = np.where(cut, boxes, moved.clip(np.minimum(boxes, 0), np.maximum(boxes, reach)))
+    return np.where((sizes(moved) >= 1).all((1, 2), keepdims=True), moved, boxes)

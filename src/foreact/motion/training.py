@@ -17,6 +17,7 @@ from foreact.learning.loop import fit
 from foreact.learning.task import Run, Task
 from foreact.motion.config import COVERAGE, MotionConfig
 from foreact.motion.loss import path_loss, radii, spread_loss
+from foreact.motion.muon import Muon
 from foreact.motion.network import MotionNetwork
 from foreact.motion.samples import LEAST_FUTURE_S, Batch, Sampler
 from foreact.tracking.labelled import LabelledTrack, labelled_tracks
@@ -86,6 +87,10 @@ class MotionTask(Task[MotionNetwork, Batch]):
         futures, spreads = self.network.one_way(batch.boxes, batch.context, batch.ahead_s)
         spread = spread_loss(futures, spreads, batch.true, batch.labelled)
         return {"path": self._path_loss(futures, batch), "spread": SPREAD_WEIGHT * spread}
+
+    def optimizer(self) -> Muon:
+        matrices = [weight for weight in self.network.reader.parameters() if weight.ndim == 2]
+        return Muon(self.network, matrices, self.schedule)
 
     def validate(self, network: MotionNetwork) -> float | None:
         """By how many percent the error is below that of holding the last box."""

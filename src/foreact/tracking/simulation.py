@@ -17,13 +17,15 @@ if TYPE_CHECKING:  # every run reads `Roughness`, and must not wait for the tabl
 _APART_S = 1000.0
 _SLOTS = round(LAGS_S[-1] / FINEST_S) + 2  # the most sightings that a history can use
 SLOWEST_RATE = 4.0
+BRIEF_S = 0.49  # the history that `evaluate` gives: half a second of frames
 
 
 class Roughness(Settings):
-    noisy_share: float = Field(0.35, ge=0, le=1)  # of the samples get a detector's errors
-    noise: NonNegativeFloat = 0.07  # the largest standard deviation of an edge, in box sizes
-    slow_share: float = Field(0.3, ge=0, le=1)  # of the samples get a lower frame rate
-    whole_share: float = Field(0.35, ge=0, le=1)  # of the samples keep all their history
+    noisy_share: float = Field(0.15, ge=0, le=1)  # of the samples get a detector's errors
+    noise: NonNegativeFloat = 0.11  # the largest standard deviation of an edge, in box sizes
+    slow_share: float = Field(0.15, ge=0, le=1)  # of the samples get a lower frame rate
+    whole_share: float = Field(0.25, ge=0, le=1)  # of the samples keep all their history
+    brief_share: float = Field(0.45, ge=0, le=1)  # keep BRIEF_S; the rest keep anything up to 1 s
 
 
 class TrackPool:
@@ -45,6 +47,10 @@ class TrackPool:
         """For each row, how long its track goes on."""
         return np.asarray(self._last_s[self.track_of] - self._times_s)
 
+    def sides(self) -> Floats:
+        """For each row, its box's longer side."""
+        return np.asarray(sizes(self._boxes).max(1))
+
     def name(self, row: int) -> str:
         track = self.tracks[self.track_of[row]]
         return f"{track.video}, track {track.name}"
@@ -64,7 +70,9 @@ class TrackPool:
         slower_s = FINEST_S * (SLOWEST_RATE * FINEST_S) ** -rng.random(count)
         lags_s = np.where(slow, np.maximum(slower_s, period_s), period_s)[:, None] * range(_SLOTS)
 
-        wanted_s = np.where(rng.random(count) < rough.whole_share, np.inf, rng.random(count))
+        lot = rng.random(count)
+        kinds = [lot < rough.whole_share, lot < rough.whole_share + rough.brief_share]
+        wanted_s = np.select(kinds, [np.inf, BRIEF_S], rng.random(count))
         known_s = np.minimum(wanted_s, (now_s - self._first_s[tracks]) / pace)
         kept = lags_s <= known_s[:, None] + 1e-6
         kept[:, 1:] &= lags_s[:, :-1] < LAGS_S[-1] - 1e-6
@@ -93,9 +101,11 @@ def _errors(count: int, largest: float, rng: np.random.Generator) -> Floats:
     errors = rng.standard_normal((_SLOTS, count, 4), np.float32)
     errors[..., 2] += 0.4 * errors[..., 0]  # a box shifts more often than it stretches
     errors *= np.where(rng.random((_SLOTS, count, 1)) < 0.05, 3, 0.8)
-    memory = rng.uniform(0, 0.85, (count, 1))
+    fresh = rng.uniform(0.15, 0.8, (count, 1))  # the rest of an error lingers
+    flicker = fresh * errors[::-1, ::-1]  # other samples' numbers serve as new ones
+    memory = 1 - rng.uniform(0.05, 0.6, (count, 1))
     errors[1:] *= np.sqrt(1 - memory**2)
     for slot in range(1, _SLOTS):
         errors[slot] += memory * errors[slot - 1]
     level = largest * 8 ** -rng.random((count, 1)) * rng.uniform(0.6, 1, (count, 4))
-    return np.asarray((errors * level).swapaxes(0, 1))
+    return np.asarray(((errors * np.sqrt(1 - fresh**2) + flicker) * level).swapaxes(0, 1))

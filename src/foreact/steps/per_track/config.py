@@ -14,7 +14,9 @@ class IntentConfig(Settings):
     width: PositiveInt = 96
     blocks: PositiveInt = 1
     dropout: float = Field(0.2, ge=0, lt=1)
-    roughness: Roughness = Roughness(noisy_share=0.6, slow_share=0.4, whole_share=0.7)
+    roughness: Roughness = Roughness(
+        noisy_share=0.6, slow_share=0.4, whole_share=0.7, brief_share=0
+    )
     val_share: float = Field(0.15, ge=0, lt=1)  # held out when the split has no val part
     schedule: Schedule = Schedule(
         steps=1000,
