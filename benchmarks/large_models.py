@@ -13,7 +13,9 @@ from typing import Any
 
 import foreact
 from benchmarks.step import THREADS, Clips
+from benchmarks.timing import real_data
 
+DETR = "facebook/detr-resnet-50"
 FRAME_MS = 1000 / 30
 
 
@@ -29,6 +31,7 @@ def tiny_model(dataset: foreact.Dataset, folder: Path) -> Path:
 
 def steps_ms(clips: Clips, *models: Any, **options: Any) -> list[float]:
     times_ms = []
+    foreact.Stream(*models, **options).step(clips[0][0].image, 0)  # the first call is slow
     for clip in clips:
         stream = foreact.Stream(*models, **options)
         for frame in clip:
@@ -40,7 +43,7 @@ def steps_ms(clips: Clips, *models: Any, **options: Any) -> list[float]:
 
 def main() -> None:
     os.environ["OMP_NUM_THREADS"] = str(THREADS)
-    dataset = foreact.Dataset(Path(os.environ["FOREACT_SHARED"], "data", "jhmdb"))
+    dataset = foreact.Dataset(real_data("jhmdb"))
     clips = [list(dataset.open(video)) for video in dataset.split().test[::27]]
     with tempfile.TemporaryDirectory() as folder:
         model = foreact.load_model(tiny_model(dataset, Path(folder)))
@@ -48,12 +51,13 @@ def main() -> None:
             "default": steps_ms(clips),
             "the actions preset": steps_ms(clips, model),
             "--actions": steps_ms(clips, actions=dataset.actions),
-            "--detector DETR": steps_ms(clips, detector="facebook/detr-resnet-50"),
+            "--detector DETR": steps_ms(clips, detector=DETR),
+            "the preset with DETR": steps_ms(clips, model, detector=DETR),
         }
     for name, times_ms in runs.items():
         mean_ms, slow_ms = statistics.mean(times_ms), statistics.quantiles(times_ms, n=100)[-1]
         print(
-            f"{name:20}{mean_ms:6.1f} ms, 99th percentile {slow_ms:5.1f} ms, "
+            f"{name:22}{mean_ms:6.1f} ms, 99th percentile {slow_ms:5.1f} ms, "
             f"{mean_ms / statistics.mean(runs['default']):4.1f}× default's time, "
             f"{FRAME_MS / mean_ms:4.1f}× real time"
         )
