@@ -14,10 +14,10 @@ from foreact.data.splits import Split
 from foreact.learning.export import export_graph, load_weights
 from foreact.learning.hardware import send_to_device
 from foreact.learning.loop import fit
+from foreact.learning.muon import Muon
 from foreact.learning.task import Run, Task
 from foreact.motion.config import COVERAGE, MotionConfig
 from foreact.motion.loss import path_loss, radii, spread_loss
-from foreact.motion.muon import Muon
 from foreact.motion.network import MotionNetwork
 from foreact.motion.samples import LEAST_FUTURE_S, Batch, Sampler
 from foreact.tracking.labelled import LabelledTrack, labelled_tracks
@@ -89,8 +89,7 @@ class MotionTask(Task[MotionNetwork, Batch]):
         return {"path": self._path_loss(futures, batch), "spread": SPREAD_WEIGHT * spread}
 
     def optimizer(self) -> Muon:
-        matrices = [weight for weight in self.network.reader.parameters() if weight.ndim == 2]
-        return Muon(self.network, matrices, self.schedule)
+        return Muon(self.network, self.network.reader, self.schedule)
 
     def validate(self, network: MotionNetwork) -> float | None:
         """By how many percent the error is below that of holding the last box."""

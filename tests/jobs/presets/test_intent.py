@@ -5,7 +5,7 @@ import foreact
 from foreact.core.errors import DataError
 from tests.support.walks import person, watch, write_tracks
 
-SMALL = {"steps": 200, "batch": 64, "width": 32}
+SMALL = {"steps": 200, "batch": 64}
 
 
 def visits(folder, track="a"):

@@ -12,16 +12,16 @@ class IntentConfig(Settings):
     goals: GoalLoss = GoalLoss(weight=0.5)
     others_goal: str | None = None  # the goal of the tracks that have no segments, if it is known
     width: PositiveInt = 96
-    blocks: PositiveInt = 1
-    dropout: float = Field(0.2, ge=0, lt=1)
+    blocks: PositiveInt = 2
+    dropout: float = Field(0.0, ge=0, lt=1)
     roughness: Roughness = Roughness(
-        noisy_share=0.6, slow_share=0.4, whole_share=0.7, brief_share=0
+        noisy_share=0.4, slow_share=0.4, whole_share=0.7, brief_share=0
     )
     val_share: float = Field(0.15, ge=0, lt=1)  # held out when the split has no val part
     schedule: Schedule = Schedule(
-        steps=1000,
+        steps=1500,
         batch=192,
-        learning_rate=2e-3,
+        learning_rate=4e-3,
         weight_decay=0.1,
         warmup_steps=50,
         averaging=0.99,

@@ -59,11 +59,11 @@ def stories_of(dataset: Dataset, split: Split, part: str) -> list[Story]:
     ]
 
 
-def names_of(stories: Sequence[Story]) -> IntentNames:
+def names_of(stories: Sequence[Story], levels: int | None) -> IntentNames:
     table = pl.concat((story.segments for story in stories), how="diagonal")
 
     def names(column: str) -> tuple[str, ...]:
         return tuple(table[column].drop_nulls().unique().sort())
 
-    goals = {level: names(level) for level in goal_levels(table)}
+    goals = {level: names(level) for level in goal_levels(table)[:levels]}
     return IntentNames(actions=names("action"), goals=goals)

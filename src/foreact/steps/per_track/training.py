@@ -16,6 +16,7 @@ from foreact.data.splits import Split
 from foreact.learning.export import export_graph, load_weights
 from foreact.learning.hardware import send_to_device
 from foreact.learning.loop import fit
+from foreact.learning.muon import Muon
 from foreact.learning.task import Run, Task
 from foreact.steps.loss import cross_entropy, goal_terms
 from foreact.steps.metrics import NO_LABEL, goal_given_action
@@ -41,7 +42,7 @@ def train_intent(
     if not any(len(story.segments) for story in train):
         path = data[0][0].root / "segments.csv"
         raise DataError(f"{path}: no training track has a step. Label some, or change --split.")
-    names = names_of(train)
+    names = names_of(train, config.goals.levels)
     if config.others_goal not in (None, *(goals := names.goals.get("goal", ()))):
         hint = suggest(str(config.others_goal), goals)
         raise SettingError(f"Setting others_goal: no segment has that goal. {hint}")
@@ -133,6 +134,9 @@ class IntentTask(Task[IntentNetwork, Batch]):
         } | goal_terms(
             later, goals, labels[:, 2:], self._priors, self._goals, first_epoch=warming_up
         )
+
+    def optimizer(self) -> Muon:
+        return Muon(self.network, self.network.reader, self.schedule)
 
     def validate(self, network: IntentNetwork) -> float | None:
         """The geometric mean of the chance that is given to the true next step, in percent."""

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from foreact.core.settings import Schedule
-from foreact.motion.muon import Muon, orthogonal
+from foreact.learning.muon import Muon, orthogonal
 
 
 @pytest.mark.parametrize("shape", [(8, 30), (30, 8)])
@@ -23,7 +23,7 @@ def test_a_restored_optimizer_takes_the_same_steps():
     inputs, first = torch.randn(16, 4), torch.nn.Linear(4, 3)
 
     def optimizer_of(layer):
-        return Muon(layer, [layer.weight], Schedule(steps=1, batch=1, learning_rate=0.05))
+        return Muon(layer, layer, Schedule(steps=1, batch=1, learning_rate=0.05))
 
     def train(layer, optimizer):
         for _ in range(10):

@@ -3,7 +3,6 @@
 PyTorch's Muon takes matrices only, and works in bfloat16, which is very slow on many CPUs.
 """
 
-from collections.abc import Collection
 from typing import Any
 
 import torch
@@ -16,9 +15,11 @@ ADAM_RMS = 0.2  # the size of a usual AdamW update, so that one learning rate se
 
 
 class Muon(torch.optim.AdamW):
-    def __init__(self, network: nn.Module, matrices: Collection[Tensor], plan: Schedule) -> None:
+    def __init__(self, network: nn.Module, hidden: nn.Module, plan: Schedule) -> None:
+        """`hidden` is the part of `network` under its heads."""
+        matrices = [weight for weight in hidden.parameters() if weight.ndim == 2]
         rest = [weight for weight in network.parameters() if weight not in set(matrices)]
-        groups = [{"params": list(matrices)}, {"params": rest}]
+        groups = [{"params": matrices}, {"params": rest}]
         super().__init__(groups, plan.learning_rate, weight_decay=plan.weight_decay, fused=True)
 
     @torch.no_grad()
