@@ -16,7 +16,7 @@ class DetectorConfig(Settings):
     width: PositiveInt = 64  # channels of the head
     max_side: int = Field(512, ge=PADDING)  # larger pictures are shrunk to this
     rest_s: NonNegativeFloat = 0.045  # a frame this soon after an encoded one is not encoded
-    sure: float = Field(0.4, gt=0, lt=1)  # a new person is shown from this score
+    sure: float = Field(0.5, gt=0, lt=1)  # a new person is shown from this score
     past_s: PositiveFloat = 4 / 30  # the paper's Δp = 4, at 30 frames a second
     future_s: tuple[PositiveFloat, ...] = (1 / 6, 2 / 6, 3 / 6)  # its Δf = 5 and n = 3
     canvas: int = Field(288, ge=2 * PADDING)  # the side of a training picture
