@@ -138,3 +138,12 @@ def test_of_two_tracks_left_on_one_person_one_soon_ends():
         counts.append(len(shown(tracks)))
 
     assert (set(counts[:50]), set(counts[61:])) == ({2}, {1})
+
+
+def test_someone_who_walks_out_is_not_drawn_past_the_pictures_edge():
+    tracker, rng = Tracker(), np.random.default_rng(0)
+    for step in range(32):
+        seen = np.minimum(person(350 + 9 * step) + rng.normal(0, 4, 4), 640)
+        (track,) = track_step(tracker, step / 10, [seen])
+
+        assert track.box[2] <= 640

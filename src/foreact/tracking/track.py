@@ -19,8 +19,6 @@ class Track:
     box: Floats = field(default_factory=lambda: np.zeros(4))  # the best estimate on this frame
     # (T, 5) the time and the detected box of the last HISTORY_S of sightings
     sightings: Floats = field(default_factory=lambda: np.zeros((0, 5)))
-    others: Floats | None = None  # (K, 4) the detector's past and future boxes at the last one
-    others_s: Floats | None = None  # (K,)
 
     @property
     def times_s(self) -> Floats:

@@ -60,7 +60,7 @@ class Tracker:
                 people.append(Person(next(self._keys), time_s, sighting, confidence))
                 seen[people[-1]] = sighting
         for person, sighting in seen.items():
-            _note(person, detections, sighting.row)
+            _note(person, detections, sighting, frame.size)
             self._show_or_not(person, settled)
         self._people, self._last_s, self._size = people, time_s, frame.size
         return [person.track for person in people if person in seen or person.track.id]
@@ -95,14 +95,14 @@ def _sightings(frame: Frame, detections: Detections) -> list[Sighting]:
     )
 
 
-def _note(person: Person, detections: Detections, row: int) -> None:
-    track = person.track
+def _note(
+    person: Person, detections: Detections, sighting: Sighting, size: tuple[int, int]
+) -> None:
+    track, row = person.track, sighting.row
     track.see(person.seen_s, detections.boxes[row])
-    track.box, track.detection = np.array(person.box), row
+    track.box, track.detection = np.array(_kept_in(person.box, sighting.box, size)), row
     track.score = float(detections.scores[row])
     track.acting = track.score if detections.acting is None else float(detections.acting[row])
-    if detections.others is not None:
-        track.others, track.others_s = detections.others[row], detections.others_s
 
 
 def _miss(person: Person, expected: Box | None, time_s: float, settled: list[Box]) -> None:
@@ -113,6 +113,13 @@ def _miss(person: Person, expected: Box | None, time_s: float, settled: list[Box
         track.box = np.array(expected)
     else:
         track.id = None
+
+
+def _kept_in(box: Box, seen: Box, size: tuple[int, int]) -> Box:
+    """The filter overshoots at the picture's edge: go no further out than the `seen` box."""
+    left, top, right, bottom = min(seen[0], 0), min(seen[1], 0), *map(max, seen[2:], size)
+    x1, y1, x2, y2 = max(box[0], left), max(box[1], top), min(box[2], right), min(box[3], bottom)
+    return (x1, y1, x2, y2) if x1 < x2 and y1 < y2 else seen
 
 
 def _cover(box: Box, others: Iterable[Box]) -> float:
