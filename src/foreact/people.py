@@ -72,7 +72,7 @@ class People:
 
 
 def _action(classes: Sequence[str], chances: Floats) -> Action:
-    best = chances.argmax()
+    best = int(chances.argmax())
     return (
         (classes[best], round(float(chances[best]), 3))
         if chances[best] >= SURE_ACTION
@@ -87,7 +87,10 @@ def _doing(action: Action, intent: Intent) -> set[str | None]:
 def _future(
     times_s: list[float], boxes: list[list[float]], spreads: list[list[float]]
 ) -> tuple[FutureBox, ...]:
-    return tuple(map(FutureBox, times_s, map(tuple, boxes), map(tuple, spreads)))
+    return tuple(
+        FutureBox(time_s, (x1, y1, x2, y2), (across, down))
+        for time_s, (x1, y1, x2, y2), (across, down) in zip(times_s, boxes, spreads, strict=True)
+    )
 
 
 def _actor(

@@ -104,8 +104,10 @@ def boris(*events, source="player #1:/v/kitchen.mp4", lengths="3.000", offset=0)
     """`events` are subject, behaviour, start and stop."""
     head = "Observation id,Source,Time offset (s),Media duration (s),Subject,Behavior,Behavior type"
     rows = [
-        ["obs", source, offset, lengths, who, what, "STATE" if stop > start else "POINT"]
-        + [start, stop, round(stop - start, 3) or "NA"]
+        [
+            *("obs", source, offset, lengths, who, what, "STATE" if stop > start else "POINT"),
+            *(start, stop, round(stop - start, 3) or "NA"),
+        ]
         for who, what, start, stop in events
     ]
     return lines([[*head.split(","), "Start (s)", "Stop (s)", "Duration (s)"], *rows], "\t")

@@ -1,4 +1,4 @@
-"""TempAgg's non-local block as the paper writes it: what the fast one is checked and timed against."""
+"""TempAgg's non-local block as the paper writes it: to check and time the fast one against."""
 
 import math
 from types import MethodType

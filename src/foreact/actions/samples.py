@@ -75,7 +75,7 @@ def collect(
     rows, widths = [], []
     last_s: dict[tuple[_View, int], float] = {}
     for frame in frames:
-        mirror = cv2.flip(frame.image, 1)
+        mirror = np.asarray(cv2.flip(frame.image, 1), np.uint8)
         for view in views:
             for key, place, summary in view.step(frame, mirror):
                 track = view.tracks[key]

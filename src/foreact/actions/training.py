@@ -76,8 +76,9 @@ def train_recogniser(
         every.as_streamed if every.actions[every.as_streamed].any() else np.ones(len(names), bool)
     )
     log_watched = torch.from_numpy(every.summaries[rows, :1]).float()
+    chosen = torch.from_numpy(rows)
     task = CalibrationTask(
-        Batch(names[rows].tolist(), held_out[rows], log_watched, actions[rows]),
+        Batch(names[rows].tolist(), held_out[chosen], log_watched, actions[chosen]),
         config.schedule,
     )
     history = fit(task, run)
@@ -106,7 +107,7 @@ def assign_folds(films: np.typing.NDArray[np.str_], samples: Samples, seed: int)
     np.add.at(counts, groups, samples.actions)
     shuffled = np.random.default_rng(seed).permutation(len(counts))
     place = np.lexsort((shuffled, counts.argmax(1))).argsort()
-    return place[groups] % FOLDS  # type: ignore[no-any-return]
+    return place[groups] % FOLDS
 
 
 def _rarest(groups: Ints, actions: Bools) -> int:

@@ -40,18 +40,18 @@ class FeatureInfo(Settings):
     def last_row(self, time_s: ArrayLike) -> Ints:
         """The newest row that exists by `time_s`; negative when there is none yet."""
         rows = (np.asarray(time_s) - self.offset + TIME_TOLERANCE_S) * self.rate
-        return np.floor(rows).astype(np.int64)
+        return np.asarray(np.floor(rows), np.int64)
 
     def first_row(self, time_s: ArrayLike) -> Ints:
         """The first row at or after `time_s`."""
         rows = (np.asarray(time_s) - self.offset - TIME_TOLERANCE_S) * self.rate
-        return np.ceil(rows).astype(np.int64).clip(min=0)
+        return np.asarray(np.ceil(rows).clip(min=0), np.int64)
 
     def same_encoder(self, name: str) -> bool:
         return self.encoder.removeprefix("timm/") == name.removeprefix("timm/")
 
     def time_of(self, row: ArrayLike) -> Floats:
-        return self.offset + np.asarray(row, float) / self.rate
+        return self.offset + np.asarray(row, np.float64) / self.rate
 
 
 @dataclass(frozen=True, eq=False)

@@ -73,7 +73,8 @@ def _held_out(videos: dict[str, Video], share: float, seed: int) -> list[str]:
                 held.update(clips)
                 owed -= len(clips)
     spare = (clips for kind in kinds.values() for clips in kind[1:])
-    held = held or set(min(spare, key=len, default=()))
+    smallest = min(spare, key=len, default=None)
+    held = held or set(smallest or ())
     return [name for name in videos if name in held]
 
 

@@ -4,12 +4,11 @@ import logging
 from typing import Any
 
 import timm
-from torch import nn
 
 from foreact.core.errors import ModelError, suggest
 
 
-def timm_model(name: str, *, pretrained: bool, **options: Any) -> nn.Module:
+def timm_model(name: str, *, pretrained: bool, **options: Any) -> Any:
     if not timm.is_model(name):
         raise ModelError(f"timm has no model {name!r}. {suggest(name, timm.list_models())}")
     logging.getLogger("timm").setLevel(logging.ERROR)  # it lists the unused classifier's weights

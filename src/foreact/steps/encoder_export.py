@@ -24,7 +24,7 @@ def export_encoder(name: str) -> tuple[bytes, int]:
 class _Encoder(nn.Module):
     def __init__(self, trunk: nn.Module) -> None:
         super().__init__()
-        wanted = timm.data.resolve_model_data_config(trunk)  # type: ignore[attr-defined]
+        wanted = timm.data.resolve_model_data_config(trunk)  # type: ignore[attr-defined, no-untyped-call]
         self.trunk, self.side = trunk, int(wanted["input_size"][-1])
         self.mean = nn.Buffer(255 * torch.tensor(wanted["mean"]))
         self.spread = nn.Buffer(255 * torch.tensor(wanted["std"]))

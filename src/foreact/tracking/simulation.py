@@ -78,7 +78,7 @@ class TrackPool:
         kept[:, 1:] &= lags_s[:, :-1] < LAGS_S[-1] - 1e-6
         noisy = rng.random(count) < rough.noisy_share
         # A detector misses single frames, and loses someone for a while.
-        lost_s = rng.uniform(0, 3, (count, 1)) ** 2 + [0, 1] * rng.random((count, 1)) ** 2
+        lost_s = rng.uniform(0, 3, (count, 1)) ** 2 + np.array([0, 1]) * rng.random((count, 1)) ** 2
         missed = (lags_s > lost_s[:, :1]) & (lags_s < lost_s[:, 1:])
         missed |= rng.random(lags_s.shape) < 0.03
         kept[:, 1:] &= ~(missed & noisy[:, None])[:, 1:]

@@ -33,8 +33,9 @@ def box_ap(scenes: Iterable[Scene], threshold: float = 0.5) -> float:
 def stacked(boxes: Sequence[Floats], scores: Sequence[Floats | Bools]) -> TubeTable:
     """Each frame's boxes and scores, as a table of one video."""
     frames = np.repeat(np.arange(len(boxes)), [len(each) for each in boxes])
-    pool = np.concatenate([np.zeros((0, 4)), *boxes]), np.concatenate([np.zeros(0), *scores])
-    return TubeTable.of_boxes(np.zeros_like(frames), frames, *pool)
+    all_boxes = np.concatenate([np.zeros((0, 4)), *boxes])
+    all_scores: Floats = np.concatenate([np.zeros(0), *scores], dtype=np.float64)
+    return TubeTable.of_boxes(np.zeros_like(frames), frames, all_boxes, all_scores)
 
 
 def video_ap(

@@ -37,9 +37,9 @@ class Shown:
         }
         recent: dict[int, list[tuple[float, Floats]]] = defaultdict(list)
         for frame, result in results.items():
-            for actor in result.actors:
-                seen = recent[actor.id][1 - VELOCITY_FRAMES :]
-                recent[actor.id] = [*seen, (result.time, centres(np.array(actor.box)))]
+            for each in result.actors:
+                seen = recent[each.id][1 - VELOCITY_FRAMES :]
+                recent[each.id] = [*seen, (result.time, centres(np.array(each.box)))]
             for actor, rows in _matches(result.actors, labels, frame):
                 actions = {labels.names[label] for label in labels.labels[rows]} - {PERSON}
                 self._acting += bool(actions)

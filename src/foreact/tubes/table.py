@@ -30,7 +30,9 @@ class TubeTable:
     def of_tubes(cls, by_video: Iterable[Iterable[Tube]], classes: Sequence[str]) -> Self:
         """Each tube with its future."""
         index = {name: label for label, name in enumerate(classes)}
-        rows, scores, boxes, box_scores = [], [], [np.zeros((0, 4))], [np.zeros(0)]
+        rows, scores = [], []
+        boxes: list[Floats] = [np.zeros((0, 4))]
+        box_scores: list[Floats] = [np.zeros(0)]
         for video, tubes in enumerate(by_video):
             for tube in tubes:
                 rows.append((video, index[tube.label], tube.start, tube.stop + len(tube.future)))
@@ -146,4 +148,4 @@ def tube_iou(a: TubeTable, b: TubeTable) -> Floats:
             for table in (a, b)
         )
         totals[rows] = np.bincount(pairs, iou(ours, theirs), len(rows))
-    return totals / (np.maximum(a.stops, b.stops) - np.minimum(a.starts, b.starts))
+    return np.asarray(totals / (np.maximum(a.stops, b.stops) - np.minimum(a.starts, b.starts)))

@@ -94,7 +94,7 @@ class TrackTubes:
         scores = history.on_frames(answers, 0, frames) * claims[:, None]
         return [
             Tube(self._classes[c], 0, boxes, float(totals[c]), key, scores[:, c], future)
-            for c in np.flatnonzero(totals >= MIN_TUBE_SCORE)
+            for c in np.flatnonzero(totals >= MIN_TUBE_SCORE).tolist()
         ]
 
     def _runs(self, key: int, history: _History, future: Floats) -> list[Tube]:

@@ -50,7 +50,8 @@ class Truth:
 
     def cuts(self, share: int) -> Ints:
         """(V,) the first unseen frame, once `share` percent of each video is seen."""
-        return self.firsts + np.maximum(1, -(-share * (self.stops - self.firsts) // 100))
+        seen: Ints = np.maximum(1, -(-share * (self.stops - self.firsts) // 100))
+        return self.firsts + seen
 
     def scored(self, table: TubeTable) -> TubeTable:
         """The pieces of `table` about which the labels speak."""

@@ -92,7 +92,7 @@ class Memory:
         return np.asarray(fit / self._trust)
 
     def _done(self, spent: Floats) -> Floats:
-        return 1 - np.exp(-spent / (DONE_AFTER * self._layout.step_rows))
+        return np.asarray(1 - np.exp(-spent / (DONE_AFTER * self._layout.step_rows)))
 
     def _successors(self, ending: Floats, spent: Floats) -> Floats:
         """Where the (B, G, K) chances go next: by the usual order, and seldom to a step done."""

@@ -19,7 +19,7 @@ UNSEEN = 0.5  # occurrences of a step that are spread over all successors
 def lay_out(lines: Sequence[Timeline], names: Names, stride: int) -> Layout:
     """The procedures are the goals of the level that changes least often within a video."""
     changes = [
-        sum(np.count_nonzero(np.diff(line.goals[:, level])) for line in lines)
+        sum(int(np.count_nonzero(np.diff(line.goals[:, level]))) for line in lines)
         for level in range(len(names.goals))
     ]
     level = int(np.argmin(changes)) if changes else NO_LABEL
@@ -97,8 +97,8 @@ def _procedures(line: Timeline, level: int) -> Ints:
 def _runs(lines: Sequence[Timeline], layout: Layout) -> Iterator[tuple[int, Ints, Timeline, Ints]]:
     """Each unbroken run of one procedure: which, its steps' places in it, and where they are."""
     places = np.zeros((len(layout.actions), layout.action_count), np.int64)
-    goals, slots = np.nonzero(layout.used)
-    places[goals, layout.actions[layout.used]] = slots
+    owners, slots = np.nonzero(layout.used)
+    places[owners, layout.actions[layout.used]] = slots
     for line in lines:
         goals = _procedures(line, layout.level)
         labelled = np.flatnonzero(goals != NO_LABEL)

@@ -51,7 +51,8 @@ def take_samples(
             order = np.argsort(stops, kind="stable")
             clues = _clues(group, knowledge, videos[order], stops[order])
             names = np.array([line.name for line in group])[videos]
-            parts.append(Samples(*clues, *(column[order] for column in (*labels, names))))
+            columns = (column[order] for column in (*labels, names))
+            parts.append(Samples._make([*clues, *columns]))
     return parts
 
 

@@ -49,7 +49,7 @@ class CompactTask(Task[CompactNetwork, Batch]):
         labels = (
             torch.from_numpy(column[chosen]) for column in (train.next, train.now, train.goals)
         )
-        return Batch(inputs_of(train, chosen), *labels, train.names[chosen].tolist())
+        return Batch._make([inputs_of(train, chosen), *labels, train.names[chosen].tolist()])
 
     def loss(self, batch: Batch, step: int) -> dict[str, Tensor]:
         coming, now, *goals = self.network(*batch.clues)

@@ -27,7 +27,7 @@ class NonLocal(nn.Module):
         for layer in (self.query, self.key, self.value):
             nn.init.normal_(layer.weight, std=0.01)
             nn.init.zeros_(layer.bias)
-        self.norm = nn.LayerNorm((latent, width), EPSILON)  # only holds the gain and the offset
+        self.norm = nn.LayerNorm([latent, width], EPSILON)  # only holds the gain and the offset
         self.out = nn.Linear(latent, queries)
         self.dropout = nn.Dropout(dropout)
 
@@ -50,7 +50,7 @@ class NonLocal(nn.Module):
         left = torch.cat([weights, levels], 2) * (variance + EPSILON).rsqrt()
 
         factors = (left, _with_ones(centred), self.norm.weight, self.norm.bias, self.out.weight)
-        if torch.jit.is_tracing():  # the graph has a batch of one
+        if _is_tracing():  # the graph has a batch of one
             mixed = self.out.weight @ (factors[0] @ factors[1] * factors[2] + factors[3]).relu()
         else:
             mixed = _Expand.apply(*factors)
@@ -62,8 +62,12 @@ def _with_ones(snippets: Tensor) -> Tensor:
     return F.pad(snippets, (0, 0, 0, 1), value=1.0)
 
 
+def _is_tracing() -> bool:
+    return bool(torch.jit.is_tracing())  # type: ignore[attr-defined, no-untyped-call]
+
+
 def _attend(queries: Tensor, key: Tensor, value: Tensor) -> Tensor:
-    if torch.jit.is_tracing():
+    if _is_tracing():
         return (queries @ key.t()).softmax(2) @ value
     # The fused kernel works in tiles, and keeps no L × L array for the backward pass.
     keys, values = (matrix.expand(len(queries), 1, -1, -1) for matrix in (key, value))

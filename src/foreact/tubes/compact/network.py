@@ -117,7 +117,7 @@ class DetectorNetwork(PartlyFrozen):
     def __init__(self, config: DetectorConfig) -> None:
         super().__init__()
         self.finder, self.mover = Finder(config), Mover(config)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
 
 def _doubled(features: Tensor) -> Tensor:

@@ -94,7 +94,7 @@ class Sampler:
             ys = [0, height] if whole or rng.random() < 0.4 else _cuts(height, rng)
             for y1, y2 in pairwise(ys):
                 odds = self._video_odds[self._pools.index(pool)]
-                video = pool.videos[min(np.searchsorted(odds, rng.random()), len(odds) - 1)]
+                video = pool.videos[min(int(np.searchsorted(odds, rng.random())), len(odds) - 1)]
                 self._paint(picture, (x1, y1, x2, y2), video, pool, rng)
 
     def _paint(
@@ -145,7 +145,7 @@ class Sampler:
         for box in seen[taught]:
             picture.judged[_cells(box)] = True, pool.has_actions
         picture.people.append(
-            _People(*(field[taught] for field in people._replace(boxes=seen, shifts=shifts)))
+            _People._make(field[taught] for field in people._replace(boxes=seen, shifts=shifts))
         )
         picture.names.append(f"{video.name} frame {frame}")
 

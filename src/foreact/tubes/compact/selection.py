@@ -28,7 +28,8 @@ def select_people(scores: Floats, boxes: Floats) -> tuple[Ints, Floats]:
     cells = np.flatnonzero(scores >= MIN_SCORE)
     scores, boxes = scores[cells], boxes[cells]
     rectangles = np.hstack([boxes[:, :2], sizes(boxes)])
-    kept = np.asarray(cv2.dnn.NMSBoxes(rectangles, scores, 0, SAME_PERSON_IOU), int)[:MAX_PEOPLE]
+    best = cv2.dnn.NMSBoxes(rectangles, scores, 0, SAME_PERSON_IOU)  # type: ignore[arg-type]
+    kept = np.asarray(best, np.int64)[:MAX_PEOPLE]
     voting, chosen = scores >= VOTING_SCORE, boxes[kept]
     voters, strong = boxes[voting], voting[kept]
     votes = (iou_matrix(chosen[strong], voters) > VOTING_IOU) * scores[voting] ** 2

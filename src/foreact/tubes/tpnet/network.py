@@ -95,7 +95,7 @@ class TpnetNetwork(PartlyFrozen):
         self.heads = Heads(config, [features.shape[1] for features in maps], classes)
         for trunk in self.trunks if config.frozen_stride else ():
             self.freeze(trunk.base, trunk.channels, config.side, config.frozen_stride)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     @property
     def trunks(self) -> list[Trunk]:

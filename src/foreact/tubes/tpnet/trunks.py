@@ -23,7 +23,8 @@ class Trunk(nn.Module):
         super().__init__()
         self.channels = 3 if modality == "rgb" else 3 * FLOWS
         # For more than three channels, timm tiles the first kernel and scales it down to match.
-        self.base = (_Vgg if config.is_vgg else _AnyTrunk)(config, self.channels)
+        kind: Any = _Vgg if config.is_vgg else _AnyTrunk
+        self.base = kind(config, self.channels)
         self.extras = self.base.extras()
         for name, key, of_flow in (("mean", "mean", STILL), ("spread", "std", FLOW_SPREAD)):
             levels = 255 * torch.tensor(self.base.pretrained_cfg[key])
