@@ -1,6 +1,5 @@
 """The overlay's cost, the page of an hour's run, and what live viewers cost a stream."""
 
-import itertools
 import multiprocessing
 import statistics
 import tempfile
@@ -27,7 +26,7 @@ from tests.support.made_runs import guesses, walker, write_run
 from tests.support.videos import street, write_video
 
 RATE, HOUR_S, TRACKS, AT_ONCE = 30, 3600, 500, 3
-VIEWERS = 5
+VIEWERS, ROUNDS = 5, 15
 
 # Each move of the slider is timed until the page shows that frame's results.
 SCRUB = """async (times) => {
@@ -79,29 +78,28 @@ def long_run(folder: Path) -> None:
 
 
 def viewers() -> None:
-    images = street(50)
+    """Short rounds on the same frames take turns, so that a busy machine slows both sides alike."""
+    images, context = street(60), multiprocessing.get_context("spawn")
 
-    def rate(count: int) -> float:
-        stream, context = Stream(), multiprocessing.get_context("spawn")
-        ready = context.Barrier(2)
+    def seconds(count: int) -> float:
+        stream, ready = Stream(), context.Barrier(2)
         with LiveServer(port=0) as server:
             audience = context.Process(target=_watch, args=(server.url, count, ready))
             audience.start()
             ready.wait()
             start = time.perf_counter()
-            for index, image in enumerate(itertools.cycle(images)):
+            for index, image in enumerate(images):
                 server.publish(stream.step(image, index / 10), image)
-                if (spent_s := time.perf_counter() - start) > 2:
-                    break
+            spent_s = time.perf_counter() - start
+        ready.wait()
         audience.join()
-        return (index + 1) / spent_s
+        return spent_s
 
-    rounds = [(rate(0), rate(VIEWERS)) for _ in range(5)]
-    alone = statistics.median(alone for alone, _ in rounds)
-    costs = sorted(1 - watched / alone for alone, watched in rounds)
+    alone_s, watched_s = np.transpose([(seconds(0), seconds(VIEWERS)) for _ in range(ROUNDS)])
+    low, median, high = np.percentile(1 - alone_s / watched_s, [25, 50, 75])
     print(
-        f"{VIEWERS} viewers cost {statistics.median(costs):.1%} ({costs[0]:.1%} to {costs[-1]:.1%})"
-        f" of a stream's {alone:.0f} frames a second"
+        f"{VIEWERS} viewers cost {median:.1%} (quartiles {low:.1%} and {high:.1%}) "
+        f"of a stream's {len(images) / np.median(alone_s):.0f} frames a second"
     )
 
 
@@ -112,6 +110,7 @@ def _watch(url: str, count: int, ready: Barrier) -> None:
     ready.wait()
     while sum(len(response.read(2**16)) for response in responses):
         pass
+    ready.wait()  # or with no viewers, this process would be exiting during the timing
 
 
 def _hour() -> Iterator[Result]:
