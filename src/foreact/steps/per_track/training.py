@@ -66,6 +66,7 @@ class Batch(NamedTuple):
     boxes: Tensor  # (B, L, 4) and
     context: Tensor  # (B, 4) as in `Histories`
     labels: Tensor  # (B, 2 + levels) now, next and the goals
+    other: Tensor  # (B,) whether the track has no segments
     names: Sequence[str]
 
 
@@ -75,10 +76,15 @@ class _Sampler:
         self.labels = np.concatenate([self._labels(story, names) for story in stories])
         self.stepped = (self.labels[:, :2] != NO_LABEL).any(1)
         odds = self.stepped / max(self.stepped.sum(), 1) * (1 - OTHERS_SHARE)
+        self._others = np.array([story.segments.is_empty() for story in stories])[
+            self._pool.track_of
+        ]
+        self.others_steps = list(range(len(names.actions)))  # those that their goal allows
         if config.others_goal is not None:
-            others = np.array([story.segments.is_empty() for story in stories])[self._pool.track_of]
-            self.labels[others, 2] = names.goals["goal"].index(config.others_goal)
-            odds += others / max(others.sum(), 1) * OTHERS_SHARE
+            goal = names.goals["goal"].index(config.others_goal)
+            self.others_steps = np.unique(self.labels[self.labels[:, 2] == goal, 0]).tolist()
+            self.labels[self._others, 2] = goal
+            odds += self._others / max(self._others.sum(), 1) * OTHERS_SHARE
         self._odds = np.cumsum(odds)
 
     def batch(self, size: int, rng: np.random.Generator) -> Batch:
@@ -88,7 +94,8 @@ class _Sampler:
         flipped = torch.from_numpy(rng.random((size, 1, 1)) < 0.5)
         boxes = torch.where(flipped, mirrored(boxes, context), boxes)
         names = list(map(self._pool.name, rows.tolist()))
-        return Batch(boxes, context, torch.from_numpy(self.labels[rows]), names)
+        labels, other = (torch.from_numpy(each[rows]) for each in (self.labels, self._others))
+        return Batch(boxes, context, labels, other, names)
 
     def _labels(self, story: Story, names: IntentNames) -> Ints:
         now_s = story.track.times_s
@@ -128,7 +135,10 @@ class IntentTask(Task[IntentNetwork, Batch]):
     def loss(self, batch: Batch, step: int) -> dict[str, Tensor]:
         now, later, *goals = self.network.logits(batch.boxes, batch.context)
         labels, warming_up = batch.labels, step < self.schedule.warmup_steps
+        # Without this term, a bystander could be given any step, even one that their goal excludes.
+        allowed = torch.stack([now, later]).log_softmax(-1)[..., self._sampler.others_steps]
         return {
+            "others": -allowed.logsumexp(-1).sum(0) * batch.other / len(now),
             "now": cross_entropy(now, labels[:, 0]),
             "next": cross_entropy(later, labels[:, 1]),
         } | goal_terms(
