@@ -13,7 +13,7 @@ from tests.support.browser import chromium, visit
 
 IMAGES = Path(__file__).parent.parent / "docs/images"
 ZONE = "crossing=330,265,520,265,560,350,300,350"
-FRAME = 50
+FRAME = 45
 
 
 def main() -> None:
