@@ -2,6 +2,7 @@ import numpy as np
 import torch
 
 from foreact.actions.config import RecogniserConfig
+from foreact.actions.network import Calibration, Head
 from foreact.actions.ridge import fit_scorer
 
 FILMS, EACH, WIDTHS = 120, 6, np.array([4] * 5)
@@ -33,3 +34,14 @@ def test_held_out_scores_are_at_chance_when_only_the_film_tells_the_class():
 
 def test_held_out_scores_find_a_real_cue():
     assert films_of_three_classes(cue=5)[1] > 0.9
+
+
+def test_a_class_that_wins_only_for_want_of_rivals_is_not_shown():
+    scores = torch.tensor([[0.35, 0.0, 0.0], [0.8, 0.1, 0.0]])
+    calibration = Calibration(3)
+    calibration.biases.data += 2
+
+    chances, shown = Head(lambda _: scores, calibration)(torch.zeros(2, 1)).unbind(1)
+
+    assert (chances[:, 0] > 0.5).all()
+    assert shown[:, 0].tolist() == [0, chances[1, 0]]

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 SHARPNESS = 0.6  # of the kernel, on summaries of total variance 1
+RESEMBLES = 0.45  # the raw score from which a class may be shown
 
 
 class Likeness(nn.Module):
@@ -81,11 +82,17 @@ class Calibration(nn.Module):
 
 
 class Head(nn.Module):
-    """(B, D) summaries to (B, A) chances."""
+    """(B, D) summaries to (B, 2, A): each class's chance, and the same where it may be shown.
+
+    The chances assume one of the classes that training had. People mostly do something else, and
+    then the least unlike class wins with a low raw score.
+    """
 
     def __init__(self, scorer: Scorer, calibration: Calibration) -> None:
         super().__init__()
         self.scorer, self.calibration = scorer, calibration
 
     def forward(self, summaries: Tensor) -> Tensor:
-        return self.calibration(self.scorer(summaries), summaries[:, :1]).sigmoid()  # type: ignore[no-any-return]
+        scores = self.scorer(summaries)
+        chances = self.calibration(scores, summaries[:, :1]).sigmoid()
+        return torch.stack([chances, chances * (scores >= RESEMBLES)], 1)

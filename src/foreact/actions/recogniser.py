@@ -36,14 +36,14 @@ class TrackRecogniser:
         self._answers: dict[int, Floats] = {}
 
     def step(self, frame: Frame, tracks: Sequence[Track]) -> tuple[Floats, Floats]:
-        """(N, A) chances of each action, twice: they both rank tubes and decide what is shown."""
+        """(N, A) chances of each action: all for ranking tubes, and those that may be shown."""
         watcher, min_height = self._watcher, self._min_height * frame.size[1]
         large = [t for t in tracks if t.box[3] - t.box[1] >= min_height or watcher.knows(t.key)]
         summaries = watcher.step(frame, worth_watching(large))
         self._answers = {key: answer for key, answer in self._answers.items() if watcher.knows(key)}
         for key, summary in summaries.items():
             self._answers[key] = self._head(np.concatenate(summary)[None])[0][0]
-        chances = np.zeros((len(tracks), len(self.classes)), np.float32)
+        chances = np.zeros((len(tracks), 2, len(self.classes)), np.float32)
         for row, track in zip(chances, tracks, strict=True):
             row[:] = self._answers.get(track.key, 0)
-        return chances, chances
+        return chances[:, 0], chances[:, 1]
