@@ -2,8 +2,8 @@
 
     python -m recipes.actions JHMDB UCF24 OUT [FIGURE]...
 
-The figures are split1, words, ucf24, split2 and split3. Each is saved as OUT/FIGURE.json, and one
-that is already there is only printed.
+The figures are split1, words, ucf24, split2, split3, split2-detr and split3-detr. Each is saved as
+OUT/FIGURE.json, and one that is already there is only printed.
 """
 
 import json
@@ -19,13 +19,15 @@ import foreact
 from foreact.actions.large.encoder import spoken
 from foreact.cli.progress import Bars
 
+DETR = "facebook/detr-resnet-50"
 
-def trained(dataset: Path, split: str, out: Path) -> dict[str, Any]:
+
+def trained(dataset: Path, split: str, out: Path, detector: str | None = None) -> dict[str, Any]:
     model, started = out / f"actions-{split}", time.process_time()
     if not model.exists():
         foreact.train(dataset, preset="actions", split=split, out=model, progress=Bars())
     training_cpu_s = time.process_time() - started
-    scores = foreact.evaluate(dataset, model, split=split, progress=Bars())
+    scores = foreact.evaluate(dataset, model, split=split, detector=detector, progress=Bars())
     return {"training_cpu_s": training_cpu_s} | scores
 
 
@@ -68,6 +70,8 @@ def main(jhmdb: Path, ucf24: Path, out: Path, wanted: list[str]) -> None:
         "ucf24": lambda: commonest_words(ucf24),
         "split2": lambda: trained(unseen_by_the_detector(jhmdb, out), "split2", out),
         "split3": lambda: trained(unseen_by_the_detector(jhmdb, out), "split3", out),
+        "split2-detr": lambda: trained(jhmdb, "split2", out, DETR),
+        "split3-detr": lambda: trained(jhmdb, "split3", out, DETR),
     }
     out.mkdir(parents=True, exist_ok=True)
     for name in wanted or figures:
