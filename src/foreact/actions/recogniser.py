@@ -38,8 +38,9 @@ class TrackRecogniser:
     def step(self, frame: Frame, tracks: Sequence[Track]) -> tuple[Floats, Floats]:
         """(N, A) chances of each action: all for ranking tubes, and those that may be shown."""
         watcher, min_height = self._watcher, self._min_height * frame.size[1]
-        large = [t for t in tracks if t.box[3] - t.box[1] >= min_height or watcher.knows(t.key)]
-        summaries = watcher.step(frame, worth_watching(large))
+        likely = worth_watching(tracks)
+        large = [s for s in likely if s.box[3] - s.box[1] >= min_height or watcher.knows(s.key)]
+        summaries = watcher.step(frame, large)
         self._answers = {key: answer for key, answer in self._answers.items() if watcher.knows(key)}
         for key, summary in summaries.items():
             self._answers[key] = self._head(np.concatenate(summary)[None])[0][0]
