@@ -13,17 +13,17 @@ from foreact.data.facts import Facts, VideoFacts
 
 CLASSES = ("brush_hair", "golf", "pour")
 FRAMES = 6  # of each clip
-ENOUGH = 90.0  # video-mAP at 0.5
+ENOUGH = 90.0  # of video-mAP at 0.5, and of accuracy
 SETTINGS = {
     "first_stage": 0,
     "augment": False,
-    "frozen_stride": 4,
+    "frozen_stride": 8,
     "optimizer": "adamw",
-    "learning_rate": 1e-4,
+    "learning_rate": 2e-4,
     "warmup_steps": 3,
     "batch": 1,
-    "steps": 48,
-    "validations": 8,
+    "steps": 120,
+    "validations": 4,
 }
 
 
@@ -47,7 +47,7 @@ def main(root: str, out: str) -> None:
     print("loss", *(f"{point['class'] + point['tube'] + point['future']:.2f}" for point in curve))
     for key in ("frame_map@0.5", "video_map@0.5", "video_map@0.75", "accuracy"):
         print(key, f"{scores[key]:.1f}")
-    if scores["video_map@0.5"] < ENOUGH:
+    if min(scores["video_map@0.5"], scores["accuracy"]) < ENOUGH:
         sys.exit("The network did not fit the clips.")
 
 
