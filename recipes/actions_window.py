@@ -22,7 +22,7 @@ from foreact.core.arrays import Floats, Image, Ints
 from foreact.data.holdout import film_of
 from foreact.video.crops import square_crop
 
-ONE_CLIP_IN, ONE_FRAME_IN, WINDOW = 2, 8, 8
+ONE_CLIP_IN, ONE_FRAME_IN, WINDOW = 3, 8, 8
 PENALTY = 0.03
 
 
