@@ -38,7 +38,18 @@ def main(data: Path, jaad: Path, out: Path) -> None:
         walkers = write_walkers(Path(scratch, "walkers"), 1500)
         # The first split of each: default, split1, split1, and a seeded one.
         datasets = [jaad, ucf, data / "jhmdb", walkers]
-        foreact.train(*datasets, preset="motion", out=out, settings=SETTINGS, progress=Bars())
+        model = foreact.train(
+            *datasets, preset="motion", out=out, settings=SETTINGS, progress=Bars()
+        )
+        for dataset in datasets[:3]:
+            scores = foreact.evaluate(dataset, model)
+            print(dataset.name, scores)
+            model.manifest.scores |= {
+                f"{dataset.name} {name}": round(value, 1)
+                for name, value in scores.items()
+                if isinstance(value, float)
+            }
+    model.manifest.save(out)
 
 
 if __name__ == "__main__":

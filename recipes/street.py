@@ -1,14 +1,12 @@
 """Trains the shipped intent model: `python -m recipes.street JAAD OUT [--ablation]`.
 
-JAAD is the data set that `foreact import` made of JAAD. `--ablation` also trains three seeds with
+JAAD is the data set that `foreact import` made of JAAD. `--ablation` also trains two seeds with
 and without the goal losses, and prints their test scores.
 """
 
 import sys
 import tempfile
 from pathlib import Path
-
-import numpy as np
 
 import foreact
 from foreact.cli.progress import Bars
@@ -38,10 +36,10 @@ def train(jaad: Path, out: Path, seed: int = 0, **changes: object) -> dict[str, 
 def ablation(jaad: Path) -> None:
     for title, changes in VARIANTS.items():
         with tempfile.TemporaryDirectory() as folder:
-            runs = [train(jaad, Path(folder, str(seed)), seed, **changes) for seed in range(3)]
+            runs = [train(jaad, Path(folder, str(seed)), seed, **changes) for seed in range(2)]
         for name in runs[0]:
             values = [run[name] for run in runs]
-            print(f"{title:32}{name:26}{np.mean(values):.1f} ± {np.std(values, ddof=1):.1f}")
+            print(f"{title:32}{name:26}", *(f"{value:.1f}" for value in values))
 
 
 if __name__ == "__main__":
