@@ -37,9 +37,9 @@ def write_walkers(folder: Path, count: int, seed: int = 0) -> Path:
 
 def _walk(rng: np.random.Generator) -> tuple[Floats, Floats]:
     """(T, 2) places in metres, with the middle one at the origin, and (T, 2) velocities."""
-    restless = rng.uniform(0, 1)
+    restless = rng.uniform(0, 1.8)
     usual = rng.uniform(2, 5) if rng.random() < 0.12 else np.clip(rng.normal(1.3, 0.4), 0.3, 2.2)
-    stops = np.cumsum(rng.random(FRAMES) < 0.15 * restless / RATE) + (rng.random() < 0.15)
+    stops = np.cumsum(rng.random(FRAMES) < 0.1 * restless / RATE) + (rng.random() < 0.15)
     speed = usual * _smoothed(1.0 - stops % 2, 0.3) * (1 + 0.1 * restless * _wander(rng))
     turns = (rng.random(FRAMES) < 0.3 * restless / RATE) * rng.normal(0, 1.0, FRAMES)
     heading = _smoothed(np.cumsum(turns + 0.3 * restless * _wander(rng) / RATE), 0.3)
@@ -71,7 +71,10 @@ def _filmed(
         return centre + focal * np.column_stack([places[:, 0] + across, -up]) / depth[:, None]
 
     left, right = (projected(side * width / 2, tall / 2)[:, 0] for side in (-1, 1))
-    return np.column_stack([left, projected(0, top)[:, 1], right, projected(0, 0)[:, 1]])
+    boxes = np.column_stack([left, projected(0, top)[:, 1], right, projected(0, 0)[:, 1]])
+    # No real box follows its person exactly: arms, bags and shadows move its edges.
+    wobble = rng.uniform(0, 0.035) * np.column_stack([_wander(rng) for _ in range(4)])
+    return boxes + wobble * sizes(boxes)[:, 1:]
 
 
 def _in_view(boxes: Floats, picture: tuple[int, int]) -> Floats:
