@@ -98,6 +98,7 @@ def test_sparse_labels_and_two_actions_at_once_train(blocks, model, tmp_path):
         ({"preset": "tubes-compakt"}, "Did you mean 'tubes-compact'"),
         ({"settings": {"widht": 8}}, "Unknown setting 'widht'. Did you mean 'width'"),
         ({"settings": {"width": "wide"}}, "detector.width: Input should be a valid integer"),
+        ({"settings": {"future_s": ""}}, "detector.future_s: Tuple should have at least 1 item"),
         ({"settings": {"steps": 5}}, "detector.schedule.steps or recogniser.schedule.steps"),
         ({"settings": {"trunk": "mobilenet"}}, "timm has no model 'mobilenet'"),
         ({"split": "man"}, "no split named 'man'. Did you mean 'main'"),

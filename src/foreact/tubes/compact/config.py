@@ -18,7 +18,8 @@ class DetectorConfig(Settings):
     rest_s: NonNegativeFloat = 0.045  # a frame this soon after an encoded one is not encoded
     sure: float = Field(0.5, gt=0, lt=1)  # a new person is shown from this score
     past_s: PositiveFloat = 4 / 30  # the paper's Δp = 4, at 30 frames a second
-    future_s: tuple[PositiveFloat, ...] = (1 / 6, 2 / 6, 3 / 6)  # its Δf = 5 and n = 3
+    # Its Δf = 5 and n = 3. The first also moves the boxes of frames that are not encoded.
+    future_s: tuple[PositiveFloat, ...] = Field((1 / 6, 2 / 6, 3 / 6), min_length=1)
     canvas: int = Field(288, ge=2 * PADDING)  # the side of a training picture
     paired_share: float = Field(0.25, gt=0, le=1)  # of a batch, also shown the frame before
     strict_share: float = Field(0.36, ge=0, le=1)  # of the steps, before the loss turns lenient
