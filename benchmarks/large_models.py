@@ -7,12 +7,10 @@ X-CLIP and DETR. The `actions` model is trained here on three clips: its speed i
 import os
 import statistics
 import tempfile
-import time
 from pathlib import Path
-from typing import Any
 
 import foreact
-from benchmarks.step import THREADS, Clips
+from benchmarks.step import THREADS, steps_ms
 from benchmarks.timing import real_data
 
 DETR = "facebook/detr-resnet-50"
@@ -27,18 +25,6 @@ def tiny_model(dataset: foreact.Dataset, folder: Path) -> Path:
     rows = ["video,few", *(f"{video},train" for video in videos), f"{dataset.videos[-1]},test"]
     (folder / "splits.csv").write_text("\n".join(rows) + "\n")
     return foreact.train(folder, preset="actions", out=folder / "model").folder
-
-
-def steps_ms(clips: Clips, *models: Any, **options: Any) -> list[float]:
-    times_ms = []
-    foreact.Stream(*models, **options).step(clips[0][0].image, 0)  # the first call is slow
-    for clip in clips:
-        stream = foreact.Stream(*models, **options)
-        for frame in clip:
-            started = time.perf_counter()
-            stream.step(frame.image, frame.time_s)
-            times_ms.append(1000 * (time.perf_counter() - started))
-    return times_ms
 
 
 def main() -> None:

@@ -8,11 +8,13 @@ import statistics
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from torchvision.models.detection import ssd300_vgg16
 
 import foreact
+from benchmarks.timing import times_s
 from foreact.core.frame import Frame
 from foreact.core.model_folder import BUILTIN
 from foreact.tubes.compact.selection import padded
@@ -35,22 +37,19 @@ def inputs() -> dict[str, Clips]:
 
 
 def mean_ms(work: Callable[[], object], times: int) -> float:
-    started = time.perf_counter()
-    for _ in range(times):
-        work()
-    return 1000 * (time.perf_counter() - started) / times
+    return 1000 * statistics.mean(times_s(work, times))
 
 
-def step_ms(clips: Clips) -> float:
-    """The mean, not the median: the recogniser works on some frames only."""
-    total_ms = 0.0
+def steps_ms(clips: Clips, *models: Any, **options: Any) -> list[float]:
+    times_ms = []
+    foreact.Stream(*models, **options).step(clips[0][0].image, 0)  # the first call is slow
     for clip in clips:
-        stream = foreact.Stream()
-        started = time.perf_counter()
+        stream = foreact.Stream(*models, **options)
         for frame in clip:
+            started = time.perf_counter()
             stream.step(frame.image, frame.time_s)
-        total_ms += 1000 * (time.perf_counter() - started)
-    return total_ms / sum(map(len, clips))
+            times_ms.append(1000 * (time.perf_counter() - started))
+    return times_ms
 
 
 def main() -> None:
@@ -67,7 +66,8 @@ def main() -> None:
             "SSD300-VGG16": mean_ms(lambda: ssd.head(list(ssd.backbone(picture).values())), 3),
             "the detector's graph alone": mean_ms(lambda: finder(image), 100),
         }
-        | {f"Stream.step, {name}": step_ms(each) for name, each in clips.items()}
+        # The mean, not the median: the recogniser works on some frames only.
+        | {f"Stream.step, {name}": statistics.mean(steps_ms(each)) for name, each in clips.items()}
         for _ in range(ROUNDS)
     ]
     for name in rounds[0]:

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import onnx
 import torch
 from torch import Tensor, nn
 
@@ -99,9 +98,7 @@ def export_encoder(config: RecogniserConfig, folder: Path) -> None:
     network = DinoEncoder(config) if dino else TimmEncoder(config)
     export_graph(network, path, {"crop": []}, [[crop]], halve=not dino)
     if dino:
-        model = onnx.load(path)
-        quantise_linear_layers(model)
-        onnx.save(model, path)
+        quantise_linear_layers(path)
 
 
 def _is_dino(name: str) -> bool:

@@ -1,5 +1,7 @@
 """Rewrites a transformer's graph to multiply in 8 bits, which CPUs do three times as fast."""
 
+from pathlib import Path
+
 import numpy as np
 import onnx
 from onnx.helper import make_node
@@ -10,10 +12,11 @@ LARGEST_WEIGHT = 63
 _DOMAIN = "com.microsoft"
 
 
-def quantise_linear_layers(model: onnx.ModelProto) -> None:
+def quantise_linear_layers(path: Path) -> None:
     """Each output channel gets its own scale, and so does each token: a few tokens of a vision
     transformer are far larger than the rest. It needs no calibration data.
     """
+    model = onnx.load(path)
     graph = model.graph
     stored = {entry.name: entry for entry in graph.initializer}
     transposed = {
@@ -47,3 +50,4 @@ def quantise_linear_layers(model: onnx.ModelProto) -> None:
     del graph.node[:]
     graph.node.extend(nodes)
     model.opset_import.append(onnx.helper.make_opsetid(_DOMAIN, 1))
+    onnx.save(model, path)

@@ -5,7 +5,6 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-import onnx
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -80,7 +79,5 @@ def convert(hub_id: str, source: Path, folder: Path) -> PartRecord:
     preprocessing = json.loads((source / "preprocessor_config.json").read_bytes())
     export_graph(Crops(network, preprocessing), folder / CROPS, {"crop": []}, [[crop]])
     del network
-    model = onnx.load(folder / CROPS)
-    quantise_linear_layers(model)
-    onnx.save(model, folder / CROPS)
+    quantise_linear_layers(folder / CROPS)
     return PartRecord(kind="large-encoder", settings={}, facts=facts.model_dump())

@@ -51,18 +51,15 @@ class Request:
     def spread(self) -> Spread:
         return Spread(self.workers, self.cluster, self.device)
 
-    def chosen_split(self) -> Split:
-        return self._split
-
     @cached_property
-    def _split(self) -> Split:
+    def chosen_split(self) -> Split:
         """Holding out may open every video."""
         return self.dataset.split(
             self.split, seed=self.models[-1].manifest.seed if self.models else 0
         )
 
     def videos(self) -> list[str]:
-        split = self.chosen_split()
+        split = self.chosen_split
         videos: list[str] = getattr(split, self.part)
         if not videos:
             raise DataError(
@@ -172,7 +169,9 @@ def _kind(request: Request) -> str:
         table = read_table(request.predictions, {"video": pl.String})
         return "tubes" if "x1" in table.columns else "steps"
     roles = {role for model in request.models for role in model.manifest.parts}
-    if roles & {"anticipator", "intent"}:
+    if "intent" in roles:
+        return "intent"
+    if "anticipator" in roles:
         return "steps"
     if roles == {"forecaster"} and not (request.detector or request.actions):
         return "motion"
@@ -184,7 +183,7 @@ def _leaks(request: Request) -> Iterator[str]:
     dataset = request.dataset
     for model in request.models if request.part == "test" else ():
         for record in model.manifest.data:
-            if record.name != dataset.name or record.split == request.chosen_split().name:
+            if record.name != dataset.name or record.split == request.chosen_split.name:
                 continue
             try:
                 trained = dataset.split(record.split)

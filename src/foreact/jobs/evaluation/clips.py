@@ -32,7 +32,7 @@ class _Segment(NamedTuple):
 
 def score(request: Request) -> Evaluation:
     Settings().changed(request.settings)  # there are none, and a given one must not pass unnoticed
-    dataset, split, videos = request.dataset, request.chosen_split(), request.videos()
+    dataset, split, videos = request.dataset, request.chosen_split, request.videos()
     classes = sorted(dataset.segment_table["action"].unique())
     shared, notes = shared_classes(request, classes)
     segments = {video: _segments(request, split, request.part, video) for video in videos}

@@ -26,7 +26,7 @@ def score(request: Request) -> Evaluation:
         raise SettingError("This model is scored by one fixed protocol. Leave out --set.")
     part = next(filter(None, (model.part("intent") for model in reversed(request.models))))
     model, gap_s = TrackIntents(part, request.device), part.config(IntentConfig).gap_s
-    split = request.chosen_split()
+    split = request.chosen_split
     stories, trained = (
         [story for story in stories_of(request.dataset, split, name) if len(story.segments)]
         for name in (request.part, "train")

@@ -42,7 +42,7 @@ def score(request: Request) -> Evaluation:
         "baselines": {name: _mse(errors[name], cut, reach_s) for name in BASELINES},
         "protocol": (
             f"Windows of {metrics.OBSERVED_S:g} s seen and {reach_s:g} s forecast, along the "
-            f"{request.part} tracks of {request.chosen_split().name}. MSE is in square pixels, "
+            f"{request.part} tracks of {request.chosen_split.name}. MSE is in square pixels, "
             "over the four corner coordinates and all frames up to its time. Constant velocity "
             "is that of the last third of a second. A spread should cover 80% of true centres."
         ),
@@ -64,7 +64,7 @@ def _windows(request: Request) -> tuple[float, list[Windows]]:
     """The windows of the longest horizon that any track is long enough for."""
     dataset = request.dataset
     request.videos()  # refuses an empty part
-    tracks = labelled_tracks(dataset, request.chosen_split(), request.part)
+    tracks = labelled_tracks(dataset, request.chosen_split, request.part)
     for reach_s in reversed(HORIZONS_S):
         if cut := list(metrics.windows(tracks, reach_s, jaad=dataset.source == "jaad")):
             return reach_s, cut

@@ -13,7 +13,7 @@ from foreact.core.evaluation import Answer, Confusion, Evaluation, Mistake
 from foreact.core.model_folder import Part
 from foreact.core.settings import Settings
 from foreact.data.features import MAX_RATE, FeatureInfo, FeatureStore
-from foreact.jobs.evaluation import Request, intent
+from foreact.jobs.evaluation import Request
 from foreact.jobs.extract import features_for_model
 from foreact.steps.anticipator import new_predictor
 from foreact.steps.baselines import baseline_rankings
@@ -35,9 +35,7 @@ class Protocol(Settings):
 
 
 def score(request: Request) -> Evaluation:
-    if any(model.part("intent") for model in request.models):
-        return intent.score(request)
-    dataset, split, videos = request.dataset, request.chosen_split(), request.videos()
+    dataset, split, videos = request.dataset, request.chosen_split, request.videos()
     part = next(filter(None, (model.part("anticipator") for model in request.models[::-1])), None)
     table, store = segments_of(dataset, split, request.part), FeatureStore(dataset.root)
     protocol = Protocol()

@@ -23,7 +23,7 @@ from foreact.video.files import survey
 def score(request: Request) -> Evaluation:
     protocol, dataset = Protocol().changed(request.settings), request.dataset
     extents = [_extent(dataset, video) for video in request.videos()]
-    truth = read_truth(dataset, request.chosen_split(), request.part, extents)
+    truth = read_truth(dataset, request.chosen_split, request.part, extents)
     if not truth.people:
         raise DataError(
             f"{dataset.root / 'boxes.csv'}: the {request.part} videos have no boxes to score "
@@ -81,7 +81,7 @@ def _known_videos(dataset: Dataset) -> set[str]:
 
 def _prior(request: Request) -> Floats:
     """(C,) the number of training videos with each class; of scored ones when none trains."""
-    dataset, split = request.dataset, request.chosen_split()
+    dataset, split = request.dataset, request.chosen_split
     counts = dict.fromkeys([*dataset.actions, PERSON], 0.0)
     for rows in map(dataset.boxes, {*split.train, *split.val} or request.videos()):
         for label in np.unique(rows.labels):
