@@ -6,9 +6,8 @@ from typing import Protocol, get_args
 
 from foreact.core.arrays import Floats
 from foreact.core.detections import Detections
-from foreact.core.errors import ModelError
 from foreact.core.frame import Frame
-from foreact.core.model_folder import MANIFEST, ModelLike, Part, Role, load_model, shipped_model
+from foreact.core.model_folder import ModelLike, Part, Role, load_model, shipped_model
 from foreact.core.progress import Progress
 from foreact.core.results import Intent
 from foreact.core.tube import PERSON, Tube
@@ -141,7 +140,7 @@ def _finders(
 
         tpnet = Tpnet(part, options.device, options.keep_tubes)
         return tpnet, tpnet.recogniser, tpnet.tube_maker
-    raise _unknown(part)
+    raise part.unknown_kind()
 
 
 def _recogniser(part: Part | None, options: Options) -> Recogniser:
@@ -155,9 +154,4 @@ def _recogniser(part: Part | None, options: Options) -> Recogniser:
         from foreact.actions.recogniser import TrackRecogniser
 
         return TrackRecogniser(part, options.device)
-    raise _unknown(part)
-
-
-def _unknown(part: Part) -> ModelError:
-    path = part.model.folder / MANIFEST
-    return ModelError(f"{path}: this foreact cannot run a {part.record.kind!r}. Upgrade foreact.")
+    raise part.unknown_kind()

@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foreact.core.errors import VideoError
+from foreact.core.model_folder import BUILTIN
 from foreact.video.files import open_video, survey
 from tests.support.odd_videos import H264, cut, ffmpeg, joined, pattern
 
@@ -171,10 +172,15 @@ def test_any_depth_range_and_matrix_gives_the_true_colour(tmp_path, options):
     assert np.abs(image[32, 32] - np.array([0xD0, 0x3C, 0x28])).max() <= 4
 
 
-def test_hdr_is_read_with_a_warning(tmp_path, caplog):
-    hdr = "-c:v libx264 -pix_fmt yuv420p10le -color_trc smpte2084 -color_primaries bt2020"
-    assert first(pattern(tmp_path / "a.mp4", hdr, frames=2)).std() > 30
-    assert "HDR" in caplog.text
+@pytest.mark.parametrize("transfer", ["arib-std-b67", "smpte2084"])
+def test_hdr_gives_the_colours_of_the_same_scene_in_sdr(tmp_path, transfer):
+    coding = f"zscale=tin=bt709:pin=bt709:min=gbr:t={transfer}:p=bt2020:m=bt2020nc:r=tv:npl=203"
+    options = f"-frames:v 1 -vf format=gbrp,{coding},format=yuv420p10le -c:v ffv1"
+    sample = BUILTIN / "sample.mp4"
+
+    hdr = first(ffmpeg(f"-i {sample}", options, tmp_path / "a.mkv"))
+
+    assert np.abs(hdr - first(sample).astype(int)).mean() < 6  # 15 and 28 if it is not mapped
 
 
 def test_an_odd_size_is_kept(tmp_path):

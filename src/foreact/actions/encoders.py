@@ -9,34 +9,22 @@ from torch import Tensor, nn
 from foreact.actions.config import RecogniserConfig
 from foreact.learning.export import export_graph
 from foreact.learning.hub import timm_model
+from foreact.learning.pixels import SeesPixels
 from foreact.learning.pretrained import load_network
 from foreact.learning.quantise import quantise_linear_layers
 
 ENCODER = "crop_encoder.onnx"
-IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
+IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
-class _Encoder(nn.Module):
-    mean: Tensor
-    std: Tensor
-
-    def __init__(self, statistics: dict[str, Any]) -> None:
-        super().__init__()
-        for name in ("mean", "std"):
-            self.register_buffer(name, 255 * torch.tensor(statistics[name])[:, None, None])
-
-    def pixels(self, crop: Tensor) -> Tensor:
-        return (crop.permute(2, 0, 1)[None].float() - self.mean) / self.std
-
-
-class TimmEncoder(_Encoder):
+class TimmEncoder(SeesPixels):
     def __init__(self, config: RecogniserConfig) -> None:
         trunk: Any = timm_model(config.encoder, pretrained=config.pretrained, num_classes=0)
-        super().__init__(trunk.pretrained_cfg)
+        super().__init__(trunk.pretrained_cfg["mean"], trunk.pretrained_cfg["std"])
         self.trunk = trunk
 
     def forward(self, crop: Tensor) -> Tensor:
-        maps = self.trunk.forward_features(self.pixels(crop))
+        maps = self.trunk.forward_features(self.normalised(crop[None]))
         vector = self.trunk.forward_head(maps, pre_logits=True)[0]
         if maps.ndim == 4 and maps.shape[1] == self.trunk.num_features:
             # The middle of the map is the person; the whole of it is mostly the scene.
@@ -48,7 +36,7 @@ class TimmEncoder(_Encoder):
         return vector.sign() * vector.abs().sqrt()  # type: ignore[no-any-return]
 
 
-class DinoEncoder(_Encoder):
+class DinoEncoder(SeesPixels):
     """DINOv2's class token, the top, middle and bottom of the person, and what is beside them."""
 
     first: Tensor
@@ -58,7 +46,7 @@ class DinoEncoder(_Encoder):
     def __init__(self, config: RecogniserConfig) -> None:
         from transformers import Dinov2Model
 
-        super().__init__(IMAGENET)
+        super().__init__(IMAGENET_MEAN, IMAGENET_SPREAD)
         network = load_network(Dinov2Model, Path(config.encoder), config.encoder, "DINOv2")
         embeddings, patch = network.embeddings, network.config.patch_size
         self.patches = embeddings.patch_embeddings.projection
@@ -80,7 +68,8 @@ class DinoEncoder(_Encoder):
         self.register_buffer("regions", members / members.sum(1, keepdim=True))
 
     def forward(self, crop: Tensor) -> Tensor:
-        tokens = self.patches(self.pixels(crop[tuple(self._window)])).flatten(2).transpose(1, 2)
+        pixels = self.normalised(crop[tuple(self._window)][None])
+        tokens = self.patches(pixels).flatten(2).transpose(1, 2)
         tokens = torch.cat([self.first, tokens + self.places], 1)
         for layer in self.layers:
             tokens = layer(tokens)

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from foreact.core.errors import SettingError
+from foreact.cli.options import names_of, settings_of
 
 
 def command(
@@ -18,7 +18,7 @@ def command(
     out: Path | None = None,
     changes: Annotated[tuple[str, ...], Parameter(name="--set")] = (),
     detector: str | None = None,
-    actions: str = "",
+    actions: str | None = None,
     max_side: int | None = None,
     device: str | None = None,
     workers: int | None = None,
@@ -66,8 +66,6 @@ def command(
     from foreact.jobs.evaluation import evaluate
     from foreact.report.score_table import score_table
 
-    if malformed := [change for change in changes if "=" not in change]:
-        raise SettingError(f"--set {malformed[0]} has no value. Write KEY=VALUE.")
     scores = evaluate(
         dataset,
         model,
@@ -75,9 +73,9 @@ def command(
         split=split,
         part=part,
         out=out,
-        settings=dict(change.split("=", 1) for change in changes),
+        settings=settings_of(changes),
         detector=detector,
-        actions=[name.strip() for name in actions.split(",") if name.strip()],
+        actions=names_of(actions),
         max_side=max_side,
         device=device,
         workers=workers,

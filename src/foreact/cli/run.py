@@ -5,6 +5,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from foreact.cli.options import names_of
+
 Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
 Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
 
@@ -102,7 +104,7 @@ def command(
         progress=Bars(),
         horizon=horizon,
         zones=zone,
-        actions=() if actions is None else [name.strip() for name in actions.split(",")],
+        actions=names_of(actions),
         detections=detections,
         detector=detector,
         detector_class=detector_class,

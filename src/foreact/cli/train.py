@@ -4,7 +4,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from foreact.core.errors import SettingError
+from foreact.cli.options import settings_of
 
 
 def command(
@@ -25,7 +25,7 @@ def command(
     datasets
         Data set folders.
     preset
-        What to train: tubes-compact, actions, motion, steps-compact, tpnet or tempagg.
+        What to train: tubes-compact, actions, motion, steps-compact, intent, tpnet or tempagg.
         By default, the one that fits the labels.
     out
         The model folder to make.
@@ -45,8 +45,6 @@ def command(
     from foreact.cli.progress import Bars, console
     from foreact.jobs.train import train
 
-    if malformed := [change for change in changes if "=" not in change]:
-        raise SettingError(f"--set {malformed[0]} has no value. Write KEY=VALUE.")
     model = train(
         *datasets,
         preset=preset,
@@ -55,7 +53,7 @@ def command(
         seed=seed,
         start=start,
         detector=detector,
-        settings=dict(change.split("=", 1) for change in changes),
+        settings=settings_of(changes),
         device=device,
         progress=Bars(),
     )

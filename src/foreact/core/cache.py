@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from foreact.core.writing import whole_file
+
 Arrays = dict[str, NDArray[Any]]
 
 
@@ -53,6 +55,5 @@ def load_arrays(path: Path) -> Arrays:
 
 
 def save_arrays(path: Path, arrays: Arrays) -> None:
-    partial = path.with_suffix(f".{os.getpid()}.npz")
-    np.savez(partial, allow_pickle=False, **arrays)
-    partial.replace(path)
+    with whole_file(path) as draft, draft.open("wb") as file:
+        np.savez(file, allow_pickle=False, **arrays)

@@ -1,6 +1,5 @@
 """One ONNX graph, ready to run."""
 
-import os
 import sys
 from contextlib import redirect_stdout
 from functools import cache
@@ -10,11 +9,11 @@ from typing import Any
 import onnxruntime as ort
 from numpy.typing import NDArray
 
+from foreact.core.cores import thread_count
 from foreact.core.errors import SettingError
 from foreact.core.progress import log
 
 _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
-MAX_THREADS = 4  # small graphs gain nothing from more
 
 
 class Graph:
@@ -37,18 +36,6 @@ class Graph:
     def __call__(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
         feed = dict(zip(self._inputs, inputs, strict=True))
         return self._session.run(None, feed)  # type: ignore[no-any-return]
-
-
-def core_count() -> int:
-    """`OMP_NUM_THREADS` if it is set, as for PyTorch; else this process's cores."""
-    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
-        return max(1, int(asked))
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return cores or 1
-
-
-def thread_count() -> int:
-    return core_count() if "OMP_NUM_THREADS" in os.environ else min(core_count(), MAX_THREADS)
 
 
 def check_device(device: str | None) -> None:

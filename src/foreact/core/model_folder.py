@@ -102,6 +102,12 @@ class Part:
     def facts(self, kind: type[S]) -> S:
         return self._checked(kind, self.record.facts)
 
+    def unknown_kind(self) -> ModelError:
+        return ModelError(
+            f"{self.model.folder / MANIFEST}: this foreact cannot run a {self.record.kind!r}. "
+            "Upgrade foreact."
+        )
+
     def _checked(self, kind: type[S], values: dict[str, Any]) -> S:
         try:
             return kind.model_validate(values)

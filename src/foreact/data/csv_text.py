@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TextIO
 
+from foreact.core.writing import whole_file
+
 # A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe comes first.
 # Text that already has apostrophes there gets one more, so that reading can always take one off.
 FORMULA = r"^('*[=+\-@\t\r])"
@@ -27,16 +29,11 @@ class CsvWriter:
 
 def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     """The whole table, or no change to `path`."""
-    unfinished = path.with_name(f".{path.name}.partial")
-    try:
-        with unfinished.open("w", encoding="utf-8", newline="") as file:
-            writer = CsvWriter(file)
-            writer.row(header)
-            for row in rows:
-                writer.row(row)
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
+    with whole_file(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        writer = CsvWriter(file)
+        writer.row(header)
+        for row in rows:
+            writer.row(row)
 
 
 def tidy_name(name: str) -> str:

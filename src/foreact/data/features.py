@@ -1,11 +1,8 @@
 """The feature store: `features.json`, and one array of rows for each video under `features/`."""
 
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +12,7 @@ from foreact.core.arrays import Bools, Floats, Ints
 from foreact.core.errors import DataError
 from foreact.core.settings import Settings
 from foreact.core.stored import read_stored
+from foreact.core.writing import whole_file, write_whole
 
 FORMAT = 1
 INFO = "features.json"
@@ -92,8 +90,7 @@ class FeatureStore:
         return next((path for path in paths if path.is_file()), None)
 
     def write_info(self, info: FeatureInfo) -> None:
-        with written_whole(self.info_path) as file:
-            file.write(info.model_dump_json(exclude_none=True).encode() + b"\n")
+        write_whole(self.info_path, info.model_dump_json(exclude_none=True).encode() + b"\n")
 
     def write(self, video: str, rows: Floats, missing: ArrayLike = ()) -> None:
         """Store (T, D) `rows`. `missing` numbers the rows that are only placeholders."""
@@ -102,10 +99,8 @@ class FeatureStore:
             raise DataError(f"The video name {video!r} leaves {self.folder}. Rename the video.")
         _missing_path(path).unlink(missing_ok=True)
         if np.size(missing):
-            with written_whole(_missing_path(path)) as file:
-                np.save(file, np.asarray(missing, np.int64))
-        with written_whole(path) as file:
-            np.save(file, rows)
+            _save(_missing_path(path), np.asarray(missing, np.int64))
+        _save(path, rows)
 
 
 def read_info(path: Path) -> FeatureInfo:
@@ -142,17 +137,9 @@ def read_features(path: Path) -> Features:
     return Features(path, np.asarray(rows), present)
 
 
-@contextmanager
-def written_whole(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is complete."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            yield file
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+def _save(path: Path, array: ArrayLike) -> None:
+    with whole_file(path) as draft, draft.open("wb") as file:
+        np.save(file, array)
 
 
 def _missing_path(path: Path) -> Path:

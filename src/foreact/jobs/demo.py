@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from foreact.core.errors import SettingError, require_extra
+from foreact.core.errors import require_extra
 from foreact.core.progress import QUIET, Progress
+from foreact.core.writing import check_unused
 from foreact.data.csv_text import write_csv
 from foreact.jobs.evaluation import evaluate
 from foreact.jobs.run import run
@@ -18,8 +19,7 @@ PARTS = ("train",) * 5 + ("val", "test", "test")  # one video of each drink for 
 
 def demo(out: Path, *, progress: Progress = QUIET) -> dict[str, Any]:
     """Fill `out` with `data`, `model`, `new.mp4` and its `run`. Returns the test videos' scores."""
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise SettingError(f"{out}: already exists. Choose another --out, or remove it.")
+    check_unused(out)
     require_extra("train", "The demo", "torch", "timm", "onnx", "safetensors")
     rng = np.random.default_rng(0)
     draw_dataset(out / "data", rng, progress)

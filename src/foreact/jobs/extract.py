@@ -14,8 +14,9 @@ from foreact.core.errors import DataError, SettingError, require_extra
 from foreact.core.graph import Graph
 from foreact.core.model_folder import Part
 from foreact.core.progress import QUIET, Progress
+from foreact.core.writing import write_whole
 from foreact.data.dataset import Dataset
-from foreact.data.features import MAX_RATE, SUFFIXES, FeatureInfo, FeatureStore, written_whole
+from foreact.data.features import MAX_RATE, SUFFIXES, FeatureInfo, FeatureStore
 from foreact.data.folders import names_under
 from foreact.jobs.spread import Note, Spread
 from foreact.steps.config import StepsFacts
@@ -89,8 +90,7 @@ def features_for_model(
     store, wanted = FeatureStore(dataset.root), part.facts(StepsFacts).features
     if wanted.side and not _is_foreign(store) and not store.info_path.exists():
         dataset.video_path(videos[0])
-        with written_whole(store.folder / ENCODER) as file:
-            file.write(part.model.read(ENCODER))
+        write_whole(store.folder / ENCODER, part.model.read(ENCODER))
         store.write_info(wanted)
     check_same_features(store.info_path, wanted, f"the model {part.model.folder}")
     if not _is_foreign(store):
@@ -131,8 +131,7 @@ def _set_up(
     for origin in names_under(store.folder, [_ORIGIN]).values() if overwrite else ():
         origin.with_suffix(".npy").unlink(missing_ok=True)
         origin.unlink()
-    with written_whole(store.folder / ENCODER) as file:
-        file.write(graph)
+    write_whole(store.folder / ENCODER, graph)
     store.write_info(FeatureInfo(rate=rate or DEFAULT_RATE, encoder=encoder, side=side))
 
 
@@ -169,8 +168,7 @@ class _Extractor:
             rows += [row for row, count in maker.step(frame) for _ in range(count)]
             note(f"{frame.time_s:.0f} s of {video}")
         store.write(video, np.stack(rows))
-        with written_whole(store.folder / f"{video}{_ORIGIN}") as file:
-            file.write(json.dumps(origin).encode())
+        write_whole(store.folder / f"{video}{_ORIGIN}", json.dumps(origin).encode())
 
 
 def _is_current(dataset: Dataset, store: FeatureStore, video: str) -> bool:

@@ -1,6 +1,5 @@
 """Label files in, a data set folder out: whole, or not at all."""
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,7 @@ from pydantic import ValidationError
 from foreact.core.errors import ForeactError, SettingError
 from foreact.core.progress import QUIET, Progress
 from foreact.core.settings import first_problem
+from foreact.core.writing import whole_folder
 from foreact.data.importers.files.archives import Unpacker
 from foreact.data.importers.formats import read_labels
 from foreact.data.importers.labels import Labels
@@ -33,18 +33,13 @@ def import_labels(
     out, chosen = Path(out), _checked(options)
     if not paths:
         raise SettingError("There is nothing to import. Name a label file or a folder.")
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise SettingError(f"{out}: already exists. Choose another --out, or remove it.")
-    target = out.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(".partial", f".{target.name}.", target.parent) as work:
-        folder, unpacker = Path(work) / "data", Unpacker(Path(work) / "unpacked")
+    with whole_folder(out) as folder:
+        unpacker = Unpacker(folder.parent / "unpacked")
         labels = Labels(list(dict.fromkeys(map(Path, paths))), chosen, unpacker)
         try:
             with progress.task("Reading the labels", 1) as update:
                 read_labels(labels, format)
                 update(1, "")
-            folder.mkdir()
             drop_featureless(labels)
             tables = joined_tables(labels)
             has_sheet = write_sheet(folder / SHEET, tables, labels.videos)
@@ -52,11 +47,7 @@ def import_labels(
             write_features(labels, folder, progress)
         except ForeactError as error:
             raise type(error)(unpacker.shown(str(error))) from None
-        summary = summarise(labels, tables, out, has_sheet)
-        if target.is_dir():
-            target.rmdir()
-        folder.replace(target)
-    return summary
+        return summarise(labels, tables, out, has_sheet)
 
 
 def _checked(options: dict[str, Any]) -> Options:

@@ -12,9 +12,10 @@ from foreact.core.errors import SettingError, TrainingError, require_extra
 from foreact.core.graph import wants_cuda
 from foreact.core.model_folder import Manifest, Model, ModelLike, load_model
 from foreact.core.progress import QUIET, Progress, log
+from foreact.core.writing import check_unused
 from foreact.data.dataset import Dataset
 from foreact.data.facts import FACTS
-from foreact.jobs.choice import fitting_preset
+from foreact.jobs.choice import choose_preset
 from foreact.jobs.presets import Job, check_preset, load_preset
 
 
@@ -40,13 +41,12 @@ def train(
         check_preset(preset)
     out, data = Path(out), [Dataset(root) for root in datasets]
     split_names = _one_split_each(split, len(data))
-    if preset is None:
-        preset, labels = ("actions", "a detector") if detector else fitting_preset(data[0])
-        start = start or ("default" if preset == "tubes-compact" else None)
-        log.info("For %s, training %s%s.", labels, preset, " from a trained model" * bool(start))
+    asked, preset = preset, choose_preset(preset, data, detector)
+    if asked is None and preset == "tubes-compact" and start is None:
+        log.info("Starting from the shipped model.")
+        start = "default"
     start_model = load_model(start) if start is not None else None
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise SettingError(f"{out}: already exists. Choose another --out, or remove it.")
+    check_unused(out)
     if seed < 0:
         raise SettingError(f"The seed is {seed}. Give 0 or more.")
     require_extra("train", "Training", "torch", "timm", "onnx", "safetensors")

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from foreact.core.errors import TrainingError
 from foreact.core.model_folder import PartRecord
 from foreact.core.settings import Settings
+from foreact.core.writing import whole_file
 
 Weights = dict[str, Tensor]
 
@@ -49,9 +50,8 @@ class Checkpoint:
             for group, weights in groups.items()
             for name, tensor in weights.items()
         }
-        partial = self.path.with_suffix(".partial")
-        save_file(tensors, partial, {"history": json.dumps(asdict(self.history))})
-        partial.replace(self.path)
+        with whole_file(self.path) as draft:
+            save_file(tensors, draft, {"history": json.dumps(asdict(self.history))})
 
     def restore(self) -> None:
         groups: dict[str, Weights] = defaultdict(dict)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from foreact.core.results import Box, Result
 from foreact.core.tube import PERSON
-from foreact.data.features import written_whole
+from foreact.core.writing import whole_file
 from foreact.report.bouts import Bout, read_bouts
 from foreact.report.run_folder import RunRecord, read_record, read_results
 
@@ -139,5 +139,5 @@ def _text(text: str) -> str:
 
 
 def _write(path: Path, pieces: Iterable[str]) -> None:
-    with written_whole(path) as file:
+    with whole_file(path) as draft, draft.open("wb") as file:
         file.writelines(piece.encode() for piece in itertools.chain([_HEAD], pieces))

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from foreact.core.errors import DataError
 from foreact.core.results import Result
 from foreact.core.stored import read_stored
+from foreact.core.writing import write_whole
 
 FORMAT = 1
 PREDICTIONS = "predictions.jsonl"
@@ -38,9 +39,7 @@ class RunRecord(BaseModel):
     problem: str | None = None  # why the run is incomplete, where that is known
 
     def save(self, folder: Path) -> None:
-        draft = folder / f"{RECORD}.partial"
-        draft.write_text(json.dumps(self.model_dump(), indent=1) + "\n", encoding="utf-8")
-        draft.replace(folder / RECORD)
+        write_whole(folder / RECORD, json.dumps(self.model_dump(), indent=1).encode() + b"\n")
 
 
 def read_record(folder: Path) -> RunRecord:

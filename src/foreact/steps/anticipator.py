@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from foreact.core.arrays import Floats
 from foreact.core.errors import DataError, ModelError
 from foreact.core.frame import Frame
-from foreact.core.model_folder import MANIFEST, Part
+from foreact.core.model_folder import Part
 from foreact.core.results import Intent
 from foreact.steps.compact.predictor import CompactPredictor
 from foreact.steps.config import StepsConfig, StepsFacts
@@ -17,9 +17,7 @@ from foreact.steps.guesses import top_guesses
 from foreact.steps.metrics import softmax
 from foreact.steps.tempagg.predictor import TempAggPredictor
 
-MAX_PAUSE_ROWS = (
-    2000  # a longer pause in a stream counts as this many rows, so that it ends quickly
-)
+MAX_PAUSE_ROWS = 2000  # a longer pause counts as this many rows, so that it ends quickly
 
 
 class Predictor(Protocol):
@@ -44,8 +42,7 @@ def new_predictor(part: Part, facts: StepsFacts, device: str | None) -> Predicto
         return CompactPredictor(part, facts, device)
     if part.record.kind == "tempagg":
         return TempAggPredictor(part, facts, device)
-    path = part.model.folder / MANIFEST
-    raise ModelError(f"{path}: this foreact cannot run a {part.record.kind!r}. Upgrade foreact.")
+    raise part.unknown_kind()
 
 
 class Anticipator:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from foreact.learning.export import export_graph
 from foreact.learning.hub import timm_model
+from foreact.learning.pixels import SeesPixels
 
 
 def export_encoder(name: str) -> tuple[bytes, int]:
@@ -21,14 +22,12 @@ def export_encoder(name: str) -> tuple[bytes, int]:
         return path.read_bytes(), network.side
 
 
-class _Encoder(nn.Module):
+class _Encoder(SeesPixels):
     def __init__(self, trunk: nn.Module) -> None:
-        super().__init__()
         wanted = timm.data.resolve_model_data_config(trunk)  # type: ignore[attr-defined, no-untyped-call]
+        super().__init__(wanted["mean"], wanted["std"])
         self.trunk, self.side = trunk, int(wanted["input_size"][-1])
-        self.mean = nn.Buffer(255 * torch.tensor(wanted["mean"]))
-        self.spread = nn.Buffer(255 * torch.tensor(wanted["std"]))
 
     def forward(self, image: Tensor) -> Tensor:
-        row: Tensor = self.trunk(((image.float() - self.mean) / self.spread).permute(2, 0, 1)[None])
+        row: Tensor = self.trunk(self.normalised(image[None]))
         return row[0]

@@ -1,18 +1,18 @@
 """What files and live links share: the picture stream, and its frames as they are displayed."""
 
 import math
-import os
 from fractions import Fraction
 from typing import cast
 
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import ColorTrc, VideoReformatter
+from av.video.reformatter import VideoReformatter
 
 from foreact.core.arrays import Image
+from foreact.core.cores import thread_count
 from foreact.core.errors import VideoError
-from foreact.core.progress import log
+from foreact.video.hdr import tone_mapped
 
 ASSUMED_RATE = Fraction(30)  # for pictures that carry no time
 MAX_SIDE = 16_384
@@ -23,7 +23,6 @@ _SIZE_CAP = {"max_pixels": str(MAX_PIXELS)}  # so that FFmpeg refuses before it 
 # PyAV would have missing timestamps made up, and they come out of order in an AVI with B-frames.
 OPEN_OPTIONS = {"fflags": "-genpts", **_SIZE_CAP}
 _TEXT_AS_VIDEO = {"ansi", "bintext", "idf", "xbin"}  # FFmpeg would draw any .txt file
-_HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 
 
 def check_size(width: int, height: int, name: str) -> None:
@@ -40,7 +39,7 @@ def too_large(name: str) -> VideoError:
 
 def threads_for(pixels: int) -> int:
     """One thread keeps up with full HD, and leaves the other cores to the model."""
-    return 1 if pixels <= FULL_HD_PIXELS else min(os.cpu_count() or 1, 4)
+    return 1 if pixels <= FULL_HD_PIXELS else thread_count()
 
 
 def picture_stream(container: av.container.InputContainer, name: str) -> av.VideoStream:
@@ -89,15 +88,11 @@ class Display:
     def __call__(self, frame: av.VideoFrame) -> Image:
         if self._turns is None:
             self._turns, self._mirrored = _orientation(frame)
-            if frame.color_trc in _HDR:
-                log.warning(
-                    f"{self._name}: HDR video is read without tone mapping, so it looks pale. "
-                    "An SDR export may give better results."
-                )
         width = max(1, round(frame.width * self._aspect))
         check_size(width, frame.height, self._name)
         image = self._converter.reformat(frame, width, format="rgb24", threads=1).to_ndarray()
-        return _oriented(cast(Image, image), self._turns, self._mirrored)
+        image = tone_mapped(cast(Image, image), frame.color_trc, frame.color_primaries)
+        return _oriented(image, self._turns, self._mirrored)
 
 
 def _orientation(frame: av.VideoFrame) -> tuple[int, bool]:

@@ -1,11 +1,13 @@
 import numpy as np
+import polars as pl
 import pytest
 
 import foreact
 from foreact.core.errors import DataError
+from tests.support.procedures import QUICK, RECIPES, write_procedure
 from tests.support.walks import person, watch, write_tracks
 
-SMALL = {"steps": 200, "batch": 64}
+SMALL = {"steps": 200, "batch": 64, "width": 64}
 
 
 def visits(folder, track="a"):
@@ -25,6 +27,7 @@ def test_segments_with_tracks_give_each_actor_their_own_steps_and_goal(tmp_path)
     data = visits(tmp_path / "data")
 
     model = foreact.train(data, preset="steps-compact", out=tmp_path / "model", settings=SMALL)
+    assert model.manifest.preset == "intent"
     scores = foreact.evaluate(data, model)
 
     assert scores["goal_top1"] == 100
@@ -42,6 +45,17 @@ def test_segments_with_tracks_give_each_actor_their_own_steps_and_goal(tmp_path)
     )
     assert (waiting.zones["hall"].inside, running.zones["hall"].inside) == (False, True)
     assert results[-1].goal is None
+
+
+def test_steps_of_a_named_subject_without_boxes_train_a_whole_scene_model(tmp_path):
+    videos = {f"v{n}": ("tea", RECIPES["tea"], "train") for n in range(4)}
+    data = write_procedure(tmp_path / "data", videos)
+    labels = pl.read_csv(data / "segments.csv").with_columns(track=pl.lit("Ana"))  # as from BORIS
+    labels.write_csv(data / "segments.csv")
+
+    model = foreact.train(data, out=tmp_path / "model", settings=QUICK["steps-compact"])
+
+    assert list(model.manifest.parts) == ["anticipator"]
 
 
 def test_a_segment_of_an_unknown_track_is_refused(tmp_path):

@@ -13,29 +13,24 @@ from transformers import XCLIPModel
 from foreact.actions.large.encoder import CROPS, PHRASES, TOKENIZER, EncoderFacts
 from foreact.core.model_folder import PartRecord
 from foreact.learning.export import export_graph
+from foreact.learning.pixels import SeesPixels
 from foreact.learning.pretrained import load_network
 from foreact.learning.quantise import quantise_linear_layers
 
 
-class Crops(nn.Module):
+class Crops(SeesPixels):
     """One (S, S, 3) uint8 crop, as a clip of one frame.
 
     X-CLIP's frames exchange messages in every layer, but that gains nothing on a person's crops,
     and a frame that is encoded alone never has to be encoded again.
     """
 
-    mean: Tensor
-    spread: Tensor
-
     def __init__(self, network: Any, preprocessing: dict[str, Any]) -> None:
-        super().__init__()
+        super().__init__(preprocessing["image_mean"], preprocessing["image_std"])
         self.vision, self.projection = network.vision_model, network.visual_projection
-        for name, key in (("mean", "image_mean"), ("spread", "image_std")):
-            self.register_buffer(name, 255 * torch.tensor(preprocessing[key]))
 
     def forward(self, crop: Tensor) -> Tensor:
-        pixels = ((crop.float() - self.mean) / self.spread).permute(2, 0, 1)[None]
-        tokens = self.vision.pre_layernorm(self.vision.embeddings(pixels))
+        tokens = self.vision.pre_layernorm(self.vision.embeddings(self.normalised(crop[None])))
         layers = self.vision.encoder.layers
         for layer in layers:
             message, attention = layer.message_fc(tokens[:, :1]), layer.message_attn

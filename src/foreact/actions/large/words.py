@@ -7,7 +7,7 @@ import numpy as np
 from foreact.actions.config import MARGIN
 from foreact.actions.large.encoder import WITH_XCLIP, XCLIP, LargeEncoder, spoken
 from foreact.actions.large.rivals import RIVALS
-from foreact.actions.recogniser import worth_watching
+from foreact.actions.recogniser import Answers, worth_watching
 from foreact.actions.watcher import Watcher
 from foreact.core.arrays import Floats
 from foreact.core.boxes import centres, from_centres, sizes
@@ -44,20 +44,17 @@ class WordRecogniser:
     ) -> None:
         self.classes = _checked(names)
         encoder = LargeEncoder(XCLIP, progress)
-        self._vocabulary = Vocabulary(*(encoder.phrases(actor, n) for n in (self.classes, RIVALS)))
+        vocabulary = Vocabulary(*(encoder.phrases(actor, n) for n in (self.classes, RIVALS)))
         graph = encoder.crops(device)
-        self._watcher = Watcher(WITH_XCLIP, lambda crop: graph(crop)[0], WITH_XCLIP.budget)
-        self._answers: dict[int, Floats] = {}
+        self._answers = Answers(
+            Watcher(WITH_XCLIP, lambda crop: graph(crop)[0], WITH_XCLIP.budget),
+            lambda summary: vocabulary.chances(summary.look),
+            (len(self.classes),),
+        )
 
     def step(self, frame: Frame, tracks: Sequence[Track]) -> tuple[Floats, Floats]:
-        watcher = self._watcher
         sightings = [each._replace(box=_roomy(each.box)) for each in worth_watching(tracks)]
-        summaries = watcher.step(frame, sightings)
-        self._answers = {key: answer for key, answer in self._answers.items() if watcher.knows(key)}
-        self._answers |= {key: self._vocabulary.chances(s.look) for key, s in summaries.items()}
-        chances = np.zeros((len(tracks), len(self.classes)), np.float32)
-        for row, track in zip(chances, tracks, strict=True):
-            row[:] = self._answers.get(track.key, 0)
+        chances = self._answers.step(frame, sightings, tracks)
         return chances, chances
 
 

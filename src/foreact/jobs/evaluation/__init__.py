@@ -5,9 +5,8 @@ Each kind of model has one module here, with `score(request) -> Evaluation`.
 
 import importlib
 import json
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +18,7 @@ from foreact.core.errors import DataError, SettingError
 from foreact.core.evaluation import Evaluation
 from foreact.core.model_folder import Model, ModelLike, load_model
 from foreact.core.progress import QUIET, Progress
+from foreact.core.writing import whole_folder
 from foreact.data.dataset import Dataset
 from foreact.data.splits import PARTS, Split
 from foreact.data.tables import read_table
@@ -112,7 +112,7 @@ def evaluate(
     names = [split] if isinstance(split, str) else list(dict.fromkeys(split))
     wanted: list[str | None] = [*names] or [None]
     requests = [_for_split(common, name, models, predictions) for name in wanted]
-    with _whole_folder(out) as folder:
+    with nullcontext() if out is None else whole_folder(Path(out)) as folder:
         if len(requests) == 1:
             return _scores(replace(requests[0], out=folder))
         each = {
@@ -201,20 +201,3 @@ def _saved(scores: dict[str, Any], folder: Path | None) -> dict[str, Any]:
         text = json.dumps(scores, ensure_ascii=False, indent=1)
         (folder / "scores.json").write_text(text + "\n", encoding="utf-8")
     return scores
-
-
-@contextmanager
-def _whole_folder(out: str | Path | None) -> Iterator[Path | None]:
-    """A folder to fill, which becomes `out` only when all went well."""
-    if out is None:
-        yield None
-        return
-    final = Path(out).resolve()
-    if final.exists() and (not final.is_dir() or any(final.iterdir())):
-        raise SettingError(f"{out}: already exists. Choose another --out, or remove it.")
-    final.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{final.name}.", dir=final.parent) as scratch:
-        folder = Path(scratch) / final.name
-        folder.mkdir()
-        yield folder
-        folder.replace(final)

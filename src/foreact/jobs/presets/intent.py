@@ -1,4 +1,4 @@
-"""A step, a next step and a goal for each person. `steps-compact` comes here for such labels."""
+"""A step, a next step and a goal for each person."""
 
 from foreact.core.errors import SettingError
 from foreact.core.model_folder import PartRecord, Role

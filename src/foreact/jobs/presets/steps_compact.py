@@ -3,18 +3,15 @@
 from foreact.core.errors import DataError
 from foreact.core.model_folder import PartRecord, Role
 from foreact.jobs.anticipation import train_anticipator
-from foreact.jobs.presets import Job, intent
+from foreact.jobs.presets import Job
 from foreact.steps.compact.config import CompactConfig
 from foreact.steps.compact.training import train_compact
-from foreact.steps.per_track.labels import has_tracks
 
 CONFIG = CompactConfig()
 MAX_ACTIONS = 1500  # each row passes through a table of every pair of a goal's actions
 
 
 def train(job: Job, config: CompactConfig) -> dict[Role, PartRecord]:
-    if any(map(has_tracks, job.datasets)):
-        return intent.train(job, intent.CONFIG.changed(job.changes))
     count = len({action for data in job.datasets for action in data.segment_table["action"]})
     if count > MAX_ACTIONS:
         raise DataError(

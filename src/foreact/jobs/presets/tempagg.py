@@ -15,6 +15,6 @@ def train(job: Job, config: TempAggConfig) -> dict[Role, PartRecord]:
     if dataset := next(filter(has_tracks, job.datasets), None):
         raise DataError(
             f"{dataset.root / 'segments.csv'}: these steps are each one track's, and tempagg "
-            "watches the whole picture. Use --preset steps-compact."
+            "watches the whole picture. Use --preset intent."
         )
     return train_anticipator(job, config, train_tempagg)

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, TypeVar
 
+from foreact.core.cores import core_count
 from foreact.core.errors import ForeactError, SettingError, VideoError, require_extra
-from foreact.core.graph import core_count, wants_cuda
+from foreact.core.graph import wants_cuda
 from foreact.core.progress import Progress, log
 from foreact.jobs.spread.worker import Outcome, Parcel
 from foreact.video.files import open_video

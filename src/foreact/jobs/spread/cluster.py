@@ -15,8 +15,9 @@ import ray
 from ray import exceptions
 from ray._private import node, ray_constants
 
+from foreact.core.cores import core_count
 from foreact.core.errors import ForeactError, SettingError
-from foreact.core.graph import core_count, wants_cuda
+from foreact.core.graph import wants_cuda
 from foreact.jobs.spread.worker import Outcome, Parcel, do
 
 LOCAL = "local"

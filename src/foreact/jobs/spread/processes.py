@@ -8,7 +8,7 @@ from concurrent.futures import Future
 
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
-from foreact.core.graph import core_count
+from foreact.core.cores import core_count
 from foreact.jobs.spread.worker import Outcome, Parcel, do
 
 _parcel: Parcel  # in a worker

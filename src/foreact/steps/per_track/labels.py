@@ -39,12 +39,14 @@ class Story:
 
 
 def has_tracks(dataset: Dataset) -> bool:
-    return dataset.has_segments and bool(dataset.segment_table["track"].is_not_null().any())
+    """Whether steps belong to tracks of boxes. Without boxes, a track only says who was watched."""
+    has_both = dataset.has_boxes and dataset.has_segments
+    return has_both and bool(dataset.segment_table["track"].is_not_null().any())
 
 
 def stories_of(dataset: Dataset, split: Split, part: str) -> list[Story]:
     path, table = dataset.root / "segments.csv", dataset.segment_table
-    if not has_tracks(dataset):
+    if table["track"].is_null().all():
         raise DataError(f"{path}: no segment names a track. Fill in the track column.")
     refuse_rows(table, path, pl.col("track").is_null(), "track is empty. Say whose step it is.")
     boxed = dataset.box_table.select("video", "track").unique()

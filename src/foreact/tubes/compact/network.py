@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from foreact.learning.hub import timm_model
+from foreact.learning.pixels import SeesPixels
 from foreact.tubes.compact.config import STRIDE, DetectorConfig
 from foreact.tubes.freezing import PartlyFrozen
 
@@ -29,21 +30,15 @@ def _block(inputs: int, outputs: int, kernel: int, groups: int = 1) -> nn.Sequen
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
-class Finder(nn.Module):
+class Finder(SeesPixels):
     """A trunk, a top-down pyramid and one anchor-free head."""
 
-    mean: Tensor
-    spread: Tensor
-
     def __init__(self, config: DetectorConfig) -> None:
-        super().__init__()
-        self.trunk: Any = timm_model(
+        trunk = timm_model(
             config.trunk, pretrained=config.pretrained, features_only=True, out_indices=(-3, -2, -1)
         )
-        for name, key in (("mean", "mean"), ("spread", "std")):
-            self.register_buffer(
-                name, 255 * torch.tensor(self.trunk.pretrained_cfg[key])[:, None, None]
-            )
+        super().__init__(trunk.pretrained_cfg["mean"], trunk.pretrained_cfg["std"])
+        self.trunk: Any = trunk
         fine, middle, coarse = self.trunk.feature_info.channels()
         narrow, wide = config.width, config.width * 3 // 2
         self.coarse = nn.Sequential(_block(coarse, wide, 1), _block(wide, wide, 3))
@@ -73,7 +68,7 @@ class Finder(nn.Module):
         return Found(raw[..., :2], boxes, cells, self.keep(fine))
 
     def encode(self, images: Tensor) -> list[Tensor]:
-        return list(self.trunk((images.permute(0, 3, 1, 2).float() - self.mean) / self.spread))
+        return list(self.trunk(self.normalised(images)))
 
 
 class Mover(nn.Module):

@@ -51,19 +51,17 @@ class HubDetector:
         self._size, self._detected_s = (0, 0), -math.inf
 
     def step(self, frame: Frame) -> Detections:
-        grey, earlier = grey_picture(frame.image), None
+        grey = grey_picture(frame.image)
         if frame.time_s - self._detected_s > 0.95 * self._every_s or frame.size != self._size:
             boxes, scores = self._detect(frame)
             self._size, self._detected_s = frame.size, frame.time_s
         else:
-            earlier, scores = self._boxes, self._scores
-            boxes = carried(earlier, self._grey, grey, frame.size[0])
+            boxes, scores = carried(self._boxes, self._grey, grey, frame.size[0]), self._scores
         boxes = clip(boxes, *frame.size)
         kept = (sizes(boxes) >= 1).all(1)
         self._boxes, self._scores, self._grey = boxes[kept], scores[kept], grey
-        earlier = None if earlier is None else earlier[kept]
         acting = prominence(self._boxes, self._scores)
-        return Detections(self._boxes, self._scores, acting, earlier, sure=self._facts.sure)
+        return Detections(self._boxes, self._scores, acting, sure=self._facts.sure)
 
     def _detect(self, frame: Frame) -> tuple[Floats, Floats]:
         scale = min(max(*frame.size, MIN_SIDE), self._max_side) / max(frame.size)

@@ -4,13 +4,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
 from foreact.core.errors import ModelError, TrainingError
 from foreact.core.model_folder import BUILTIN, PartRecord
 from foreact.learning.export import export_graph
+from foreact.learning.pixels import SeesPixels
 from foreact.learning.pretrained import load_network
 from foreact.tubes.hub.config import GRAPH, KIND, HubConfig, HubFacts
 from foreact.video.files import open_video
@@ -22,25 +24,19 @@ TRACED_SIZES = ((320, 256), (224, 352))
 FIXED_SIZE = (640, 480)  # for a network that cannot be traced for all sizes at once
 
 
-class Queries(nn.Module):
+class Queries(SeesPixels):
     """One (H, W, 3) uint8 picture to (Q, C) scores and (Q, 4) centres and sizes, as shares."""
 
-    scale: Tensor
-    shift: Tensor
-
     def __init__(self, network: Any, processor: Any) -> None:
-        super().__init__()
-        self.network, self.classes = network, len(network.config.id2label)
-        mean, spread = torch.zeros(3), torch.ones(3)
+        levels = np.array([[0.0] * 3, [1.0] * 3])
         if processor.do_normalize:
-            mean, spread = torch.tensor(processor.image_mean), torch.tensor(processor.image_std)
-        scale = processor.rescale_factor if processor.do_rescale else 1
-        self.register_buffer("scale", scale / spread)
-        self.register_buffer("shift", mean / spread)
+            levels[0], levels[1] = processor.image_mean, processor.image_std
+        white = 255 * (processor.rescale_factor if processor.do_rescale else 1)
+        super().__init__(*(levels / white).tolist())
+        self.network, self.classes = network, len(network.config.id2label)
 
     def raw(self, image: Tensor) -> Any:
-        pixels = image.float() * self.scale - self.shift
-        return self.network(pixel_values=pixels.permute(2, 0, 1)[None])
+        return self.network(pixel_values=self.normalised(image[None]))
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
         found = self.raw(image)

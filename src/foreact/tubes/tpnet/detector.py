@@ -23,7 +23,6 @@ from foreact.tubes.track_tubes import Futures
 MIN_PERSON_SCORE = 0.1
 SAME_PERSON_IOU = 0.3
 CLASS_MEMORY = 0.8  # of a track's class scores, from one frame to the next
-FIRST_PERIOD_S = 1 / 30  # until a second frame tells
 
 
 class Tpnet:
@@ -40,7 +39,6 @@ class Tpnet:
         """Calling it again on the same frame costs nothing."""
         if frame is self._frame:
             return self._detections
-        period_s = frame.time_s - self._frame.time_s if self._frame else FIRST_PERIOD_S
         self._frame = frame
         self.pairs.add(frame)
         timing, since = self._timing, frame.index % max(self._timing.gap, 1)
@@ -51,14 +49,7 @@ class Tpnet:
         boxes, last = self._people.boxes, timing.frames - 1
         velocity = (boxes[:, last] - boxes[:, 0]) / max(timing.gap, 1)
         now = inside(boxes[:, last] + since * velocity, np.array(frame.size))
-        offsets = np.array(timing.offsets[timing.frames :]) - timing.gap - since
-        self._detections: Detections = Detections(
-            boxes=now,
-            scores=self._people.scores,
-            earlier=now - velocity,
-            others=boxes[:, timing.frames :] if (offsets > 0).any() else None,
-            others_s=offsets * period_s,
-        )
+        self._detections: Detections = Detections(now, self._people.scores)
         return self._detections
 
     def select(self, scores: Floats, frame: Frame, min_score: float, most: int) -> Candidates:

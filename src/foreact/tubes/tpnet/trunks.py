@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from foreact.learning.hub import timm_model
+from foreact.learning.pixels import SeesPixels
 from foreact.tubes.tpnet.config import FLOWS, Modality, TpnetConfig
 from foreact.tubes.tpnet.flow_images import STILL
 
@@ -15,27 +16,21 @@ CONV4_3, POOL3 = 23, 16  # places among VGG16's layers
 FLOW_SPREAD = 58.0  # in levels, about that of a colour
 
 
-class Trunk(nn.Module):
-    mean: Tensor
-    spread: Tensor
-
+class Trunk(SeesPixels):
     def __init__(self, config: TpnetConfig, modality: Modality) -> None:
-        super().__init__()
-        self.channels = 3 if modality == "rgb" else 3 * FLOWS
+        channels = 3 if modality == "rgb" else 3 * FLOWS
         # For more than three channels, timm tiles the first kernel and scales it down to match.
         kind: Any = _Vgg if config.is_vgg else _AnyTrunk
-        self.base = kind(config, self.channels)
-        self.extras = self.base.extras()
-        for name, key, of_flow in (("mean", "mean", STILL), ("spread", "std", FLOW_SPREAD)):
-            levels = 255 * torch.tensor(self.base.pretrained_cfg[key])
-            levels = levels if modality == "rgb" else torch.full([self.channels], float(of_flow))
-            self.register_buffer(name, levels[:, None, None])
+        base = kind(config, channels)
+        if modality == "rgb":
+            super().__init__(base.pretrained_cfg["mean"], base.pretrained_cfg["std"])
+        else:
+            super().__init__([STILL / 255] * channels, [FLOW_SPREAD / 255] * channels)
+        self.channels, self.base, self.extras = channels, base, base.extras()
 
     def forward(self, images: Tensor) -> list[Tensor]:
         """images (B, side, side, channels) uint8."""
-        maps: list[Tensor] = self.base(
-            (images.permute(0, 3, 1, 2).float() - self.mean) / self.spread
-        )
+        maps: list[Tensor] = self.base(self.normalised(images))
         # In bfloat16, oneDNN gives wrong gradients for a strided convolution of a single cell.
         with torch.autocast(images.device.type, enabled=False):
             for extra in self.extras:
