@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from foreact.core.arrays import Floats
-from foreact.core.boxes import centres, from_centres, sizes
+from foreact.motion.augmentation import rebuilt, refilmed
 from foreact.motion.config import MotionConfig
+from foreact.tracking.history import LAGS_S
 from foreact.tracking.labelled import LabelledTrack
 from foreact.tracking.network import mirrored
 from foreact.tracking.simulation import TrackPool
@@ -53,27 +53,23 @@ class Sampler:
         )
         boxes, facts = pool.seen(rows, pace, config.roughness, rng)
         true, labelled = pool.later(rows, ahead_s * pace[:, None])
-        rebuilt = _rebuilt(np.concatenate([boxes, true], 1), facts[:, None, 2:], config.build, rng)
-        both, context = torch.from_numpy(rebuilt).float(), torch.from_numpy(facts)
+        paths = rebuilt(np.concatenate([boxes, true], 1), facts[:, 2:], config.build, rng)
+        times_s = np.hstack([-np.minimum(LAGS_S, facts[:, :1]), ahead_s])
+        others, in_view = refilmed(paths, times_s, facts[:, 2:], rng)
+        # As in the labels, someone with a future stays in view.
+        needed = np.hstack([np.ones(boxes.shape[:2], bool), labelled & (ahead_s <= FULL_FUTURE_S)])
+        chosen = (in_view | ~needed).all(1) & (rng.random(size) < config.refilmed_share)
+        paths[chosen] = others[chosen]
+        labelled[chosen] &= in_view[chosen, len(LAGS_S) :]
+
+        both, context = torch.from_numpy(paths).float(), torch.from_numpy(facts)
         flipped = torch.from_numpy(rng.random((size, 1, 1)) < 0.5)
         both = torch.where(flipped, mirrored(both, context), both)
         return Batch(
-            both[:, : boxes.shape[1]],
+            both[:, : len(LAGS_S)],
             context,
             torch.from_numpy(ahead_s).float(),
-            both[:, boxes.shape[1] :],
+            both[:, len(LAGS_S) :],
             torch.from_numpy(labelled),
             list(map(pool.name, rows.tolist())),
         )
-
-
-def _rebuilt(boxes: Floats, picture: Floats, spread: float, rng: np.random.Generator) -> Floats:
-    """(N, T, 4) the paths of taller or wider people, through a camera that is tilted a little."""
-    taller, wider, lower = spread * rng.standard_normal((3, len(boxes), 1, 1))
-    size = sizes(boxes) * np.exp(taller + wider * [1, 0])
-    moved = from_centres(centres(boxes) + lower * picture * [0, 0.25], size)
-    reach = np.tile(picture, 2)
-    # An edge that the picture cuts stays cut, and no other leaves the picture.
-    cut = np.minimum(abs(boxes), abs(boxes - reach)) <= 1
-    moved = np.where(cut, boxes, moved.clip(np.minimum(boxes, 0), np.maximum(boxes, reach)))
-    return np.where((sizes(moved) >= 1).all((1, 2), keepdims=True), moved, boxes)

@@ -46,7 +46,7 @@ actors = st.tuples(
     st.integers(0, 5),
     st.integers(9, 15),
     st.floats(0.6, 1),
-    st.integers(0, 1),
+    st.floats(0, 1),
 )
 
 
