@@ -12,7 +12,7 @@ import torch
 
 import foreact
 from benchmarks.timing import times_s
-from foreact.core.graph import thread_count
+from foreact.core.cores import thread_count
 from foreact.core.model_folder import BUILTIN, Manifest, PartRecord
 from foreact.tubes.tpnet.config import TpnetConfig
 from foreact.tubes.tpnet.network import TpnetNetwork

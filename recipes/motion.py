@@ -18,6 +18,8 @@ from recipes.walkers import write_walkers
 SETTINGS = {"noisy_share": 0.65, "slow_share": 0.5, "whole_share": 0.6, "brief_share": 0}
 # Far people, and those about to leave the picture, matter more here than on a benchmark.
 SETTINGS |= {"favour_large": 0.5, "favour_lasting": 2}
+# Four data sets take longer to learn than one, and overfit less. Chosen on their validation parts.
+SETTINGS |= {"steps": 10_000, "weight_decay": 0.1, "refilmed_share": 0.25}
 
 
 def ucf_tracks(source: Path, folder: Path) -> Path:

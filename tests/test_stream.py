@@ -11,6 +11,15 @@ from tests.support.walks import GREY, person, watch
 ZONE = "path=300,100,500,400"
 
 
+def close_up(frames):
+    """The street, cut so that a walker is large enough to be given an action."""
+    return [image[110:290, 400:640] for image in street(frames)]
+
+
+def class_scores(stream):
+    return [tube.frame_scores.tobytes() for tube in stream.tubes(trimmed=True)]
+
+
 def lines(images, stream=None):
     stream = stream or Stream(zones=ZONE)
     return [stream.step(image, index / 10).to_json() for index, image in enumerate(images)]
@@ -33,6 +42,21 @@ def test_two_streams_share_nothing():
         together.append(ours.step(image, index / 10).to_json())
 
     assert together == lines(clip)
+
+
+@pytest.mark.parametrize("rate", [10, 30])
+def test_actions_owe_nothing_to_another_stream_or_to_a_reused_buffer(rate):
+    alone, ours, theirs = (Stream(keep_tubes=True) for _ in range(3))
+    clip = close_up(10)
+    buffer = np.empty_like(clip[0])
+    for index, image in enumerate(clip):
+        alone.step(image, index / rate)
+    for index, image in enumerate(clip):
+        for stream, buffer[:] in ((theirs, image[:, ::-1]), (ours, image)):
+            stream.step(buffer, index / rate)
+
+    assert class_scores(ours) == class_scores(alone) != []
+    assert class_scores(theirs) != class_scores(alone)
 
 
 @pytest.mark.parametrize("count", [0, 1, 50])

@@ -126,6 +126,11 @@ def test_sound_that_outlasts_the_picture_is_no_truncation(tmp_path, name):
     assert len(times(pattern(tmp_path / name, f"-f lavfi -i sine=d=5 {H264} -c:a aac"))) == 50
 
 
+def test_the_last_frames_are_drained_when_the_sound_is_the_first_stream(tmp_path):
+    options = f"-f lavfi -i sine=d=2 -map 1:a -map 0:v {H264} -bf 3 -c:a aac"
+    assert len(times(pattern(tmp_path / "a.mkv", options))) == 50
+
+
 @pytest.mark.parametrize("share", [0.6, 0.93])
 @pytest.mark.parametrize(
     ("name", "options"),

@@ -17,6 +17,7 @@ from foreact.tracking.labelled import LabelledTrack
 
 VALIDATION_SAMPLES = 4096
 SPREAD_WEIGHT = 0.02
+MARGIN = 0.015  # of coverage: real tracks hold to their spreads a little less than simulated ones
 
 
 class MotionTask(Task[MotionNetwork, Batch]):
@@ -61,7 +62,7 @@ class MotionTask(Task[MotionNetwork, Batch]):
         """Scale the spreads to their promise on the validation tracks, or failing those ours."""
         batch = self._val or self._sampler.batch(VALIDATION_SAMPLES, np.random.default_rng(0))
         futures, spreads = self.network(batch.boxes, batch.context, batch.ahead_s)
-        factor = radii(futures, spreads, batch.true)[batch.labelled].quantile(COVERAGE)
+        factor = radii(futures, spreads, batch.true)[batch.labelled].quantile(COVERAGE + MARGIN)
         self.network.calibration *= factor.clamp(min=0.5)
 
     def _path_loss(self, futures: Tensor, batch: Batch) -> Tensor:
