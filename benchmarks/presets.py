@@ -1,7 +1,7 @@
 """`train` and `evaluate` with every preset, as a command and in Python, on two sizes of data.
 
-The data is made up and the schedules are short, so that what surrounds the network shows. The floors
-are the time inside the training steps, and for a command, importing what it cannot do without.
+The data is made up and the schedules are short, so that what surrounds the network shows. The
+floors are the time inside the training steps, and for a command, importing its libraries.
 """
 
 import os

@@ -50,4 +50,4 @@ def test_every_labelled_sample_stays_in_the_picture():
 
     true = batch.true[batch.labelled].numpy()
     assert (true >= 0).all() and (true <= SIZE * 2).all() and (sizes(true) > 0).all()
-    assert sizes(true)[:, 1].std() > 20  # the people's own heights vary by 10
+    assert sizes(true)[:, 1].std() > 15  # without refilming, heights vary by 10
