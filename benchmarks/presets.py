@@ -89,9 +89,8 @@ def measure(folder: Path, preset: str, size: int) -> list[float]:
 
 def main(*presets: str) -> None:
     for modules in ("torch, torch._dynamo, onnx, polars", "onnxruntime, polars, cv2"):
-        print(
-            f"import {modules}: {cost_of(sys.executable, '-c', f'import {modules}').wall_s:.2f} s"
-        )
+        spent_s = min(cost_of(sys.executable, "-c", f"import {modules}").wall_s for _ in range(2))
+        print(f"import {modules}: {spent_s:.2f} s")
     titles = ("train", "foreact.train", "its steps", "evaluate", "foreact.evaluate")
     print(f"{'seconds':20}", *(f"{title:>16}" for title in titles))
     for preset in presets or PRESETS:

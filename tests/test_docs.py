@@ -1,32 +1,56 @@
-"""The docs' commands parse, their Python names real things, and the marked blocks really run."""
+"""The docs' examples run, on small stand-ins for their inputs, and their links lead somewhere."""
 
-import ast
-import os
-import pkgutil
 import re
 import shlex
 import subprocess
-import sys
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 import pytest
 
+import foreact
 from foreact.cli import app
-from tests.support.videos import street, write_video
+from foreact.learning import loop
+from tests.support.doc_inputs import provide
+from tests.support.videos import street
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-BLOCK = re.compile(r"^(<!-- runs -->\n)?```(\w*)\n(.*?)^```$", re.M | re.S)
+BLOCK = re.compile(r"^(<!-- needs [^>]* -->\n)?```(\w*)\n(.*?)^```$", re.M | re.S)
+# Other tests have stand-ins for cameras, viewers and clusters, and run the demo in full.
+ELSEWHERE = re.compile(r"foreact run 0|://|--serve|--cluster|cuda|foreact demo")
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-def blocks(page, *languages, marked=False):
+def blocks(page, language):
+    """Each block's code, and whether it can run here."""
     found = BLOCK.findall(page.read_text(encoding="utf-8"))
-    return [
-        (kind, code) for mark, kind, code in found if kind in languages and (mark or not marked)
-    ]
+    return [(code, not needs) for needs, kind, code in found if kind == language]
+
+
+def each_example(language):
+    examples = {
+        f"{page.name}-{number}": code
+        for page in PAGES
+        for number, (code, runs) in enumerate(blocks(page, language), 1)
+        if runs and "foreact" in code
+    }
+    return pytest.mark.parametrize("code", examples.values(), ids=examples)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """An empty current folder, in which training stops after two steps."""
+
+    class Brief(loop._Trainer):
+        def __init__(self, task, *others):
+            task.schedule = task.schedule.changed({"steps": 2})
+            super().__init__(task, *others)
+
+    monkeypatch.setattr(loop, "_Trainer", Brief)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
 
 
 def foreact_arguments(line):
@@ -40,21 +64,10 @@ def foreact_arguments(line):
 
 @each_page
 def test_commands_parse(page):
-    for _, code in blocks(page, "sh"):
+    for code, _ in blocks(page, "sh"):
         for line in code.replace("\\\n", " ").splitlines():
             if "foreact" in line and (arguments := foreact_arguments(line)):
                 app.parse_args(arguments, exit_on_error=False, print_error=False)
-
-
-@each_page
-def test_python_names_real_things(page):
-    for _, code in blocks(page, "python"):
-        for node in ast.walk(ast.parse(code)):
-            if isinstance(node, ast.Attribute) and ast.unparse(node.value) == "foreact":
-                pkgutil.resolve_name(f"foreact:{node.attr}")
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("foreact"):
-                for name in node.names:
-                    pkgutil.resolve_name(f"{node.module}.{name.name}")
 
 
 @each_page
@@ -68,16 +81,22 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if blocks(p, "sh", "python", marked=True)], ids=lambda p: p.name
-)
-def test_marked_blocks_run(page, tmp_path, monkeypatch):
-    write_video(tmp_path / "video.mp4", street(20), rate=10)
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    names = {}
-    for language, code in blocks(page, "sh", "python", marked=True):
-        if language == "python":
-            exec(compile(code, page.name, "exec"), names)
-        else:
-            subprocess.run(["bash", "-ec", code], check=True, timeout=600)
+@each_example("sh")
+def test_commands_run(code, folder):
+    for line in code.splitlines():
+        if line.startswith("printf"):
+            subprocess.run(line, shell=True, check=True)
+        elif line.startswith("foreact") and "[" not in line and not ELSEWHERE.search(line):
+            arguments = foreact_arguments(line)
+            provide(folder, [word for before, word in pairwise(arguments) if before != "--out"])
+            app(arguments, exit_on_error=False, result_action="return_value")
+
+
+@each_example("python")
+def test_python_runs(code, folder):
+    made = re.findall(r'out="(.*?)"', code)
+    provide(folder, [name for name in re.findall(r'"(.*?)"', code) if name not in made])
+    (image,) = street(1)
+    given = {"image": image, "time_s": 0.0, "frames": [(0.0, image)], "stream": foreact.Stream()}
+
+    exec(code, {"foreact": foreact, **given})
