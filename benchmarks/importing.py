@@ -1,10 +1,12 @@
-"""`foreact import` on a million boxes in each format, and on ten times as many."""
+"""`foreact import` on 5,000 to ten million boxes in each format, beside parsing alone."""
 
 import argparse
 import json
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from xml.etree import ElementTree
 
 from benchmarks.timing import FOREACT, Cost, cost_of
 
@@ -87,35 +89,58 @@ def label_studio(videos: int) -> Files:
 FORMATS = {"table": table, "mot": mot, "ava": ava, "label-studio": label_studio, "cvat": cvat}
 
 
-def measure(make: Callable[[int], Files], boxes: int) -> Cost:
+PARSE = "import sys, benchmarks.importing as own; own.parse(sys.argv[1])"
+IMPORT = (
+    "import foreact, sys; foreact.import_labels(sys.argv[1], out=sys.argv[2], "
+    f"fps={RATE}, size=({WIDTH}, {HEIGHT}))"
+)
+
+
+def parse(folder: str) -> None:
+    """The floor: each file through its kind's usual parser, and nothing checked or written."""
+    import polars as pl
+
+    for path in filter(Path.is_file, Path(folder).rglob("*")):
+        if path.suffix in (".csv", ".txt"):
+            pl.read_csv(path)
+        elif path.suffix == ".json":
+            json.loads(path.read_bytes())
+        elif path.suffix == ".xml":
+            for _, element in ElementTree.iterparse(path):
+                element.clear()
+
+
+def measure(make: Callable[[int], Files], boxes: int) -> list[Cost]:
+    """Of the command, of Python and of the floor."""
     with tempfile.TemporaryDirectory() as work:
-        labels = Path(work) / "labels"
+        labels, out = Path(work, "labels"), Path(work, "data")
         for name, text in make(boxes // len(SCENE)):
             (labels / name).parent.mkdir(parents=True, exist_ok=True)
             with (labels / name).open("a") as file:
                 file.write(text)
-        out, known = Path(work) / "data", ["--fps", RATE, "--size", f"{WIDTH}x{HEIGHT}"]
-        cost = cost_of(*FOREACT, "import", labels, "--out", out, *known)
+        known = ["--fps", RATE, "--size", f"{WIDTH}x{HEIGHT}"]
+        costs = [
+            cost_of(*FOREACT, "import", labels, "--out", out, *known),
+            cost_of(sys.executable, "-c", IMPORT, labels, Path(work, "again")),
+            cost_of(sys.executable, "-c", PARSE, labels),
+        ]
         with (out / "boxes.csv").open("rb") as file:
             if (written := sum(1 for _ in file) - 1) != boxes:
                 raise SystemExit(f"{written:,} of {boxes:,} boxes were imported.")
-    return cost
+    return costs
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--formats", nargs="+", choices=FORMATS, default=list(FORMATS))
-    parser.add_argument("--millions", nargs="+", type=float, default=[1, 10])
+    parser.add_argument("--millions", nargs="+", type=float, default=[0.005, 1, 10])
     options = parser.parse_args()
     for name in options.formats:
-        first_s = 0.0
         for millions in options.millions:
-            wall_s, cpu_s, megabytes = measure(FORMATS[name], round(millions * 1e6))
-            ratio = f", {wall_s / first_s:.1f} times as long" if first_s else ""
-            first_s = first_s or wall_s
+            command, python, floor = measure(FORMATS[name], boxes := round(millions * 1e6))
             print(
-                f"{name}, {millions:g} million boxes: {wall_s:.1f} s, {cpu_s:.1f} s of CPU, "
-                f"{megabytes / 1000:.1f} GB{ratio}",
+                f"{name}, {boxes:,} boxes: {command.wall_s:.1f} s, {command.megabytes:.0f} MB; "
+                f"from Python {python.wall_s:.1f} s; parsing alone {floor.wall_s:.1f} s",
                 flush=True,
             )
 

@@ -13,6 +13,11 @@ from benchmarks.timing import FOREACT, cost_of
 
 FRAMES, SIZE = 100, "320x240"
 DECODE = "import av, sys\nfor path in sys.argv[1:]:\n for _ in av.open(path).decode(video=0): pass"
+PYTHON = {
+    "run": "run(data + '/videos', out=data + '-out')",
+    "extract": "extract(data)",
+    "evaluate": "evaluate(data, 'default')",
+}
 WAYS = {
     "one process": ["--workers", 1],
     "two workers": ["--workers", 2],
@@ -42,10 +47,13 @@ def compare(folder: Path, job: str, count: int) -> None:
     floor_s = cost_of(sys.executable, "-c", DECODE, *videos).wall_s
     print(f"{job}, {count} videos of {FRAMES} frames at {SIZE}; decoding alone {floor_s:.1f} s")
     alone_s = 0.0
-    for way, options in WAYS.items():
+    commands = {way: [*FOREACT, job, *arguments, *options] for way, options in WAYS.items()}
+    script = f"import foreact, sys; data = sys.argv[1]; foreact.{PYTHON[job]}"
+    commands["Python, at its defaults"] = [sys.executable, "-c", script, data]
+    for way, command in commands.items():
         for features in data.glob("features/*.npy"):
             features.unlink()
-        cost = cost_of(*FOREACT, job, *arguments, *options)
+        cost = cost_of(*command)
         alone_s = alone_s or cost.wall_s
         rate = count * FRAMES / cost.wall_s
         print(f"  {way}: {cost.wall_s:.1f} s, {rate:.0f} frames/s, {alone_s / cost.wall_s:.2f}×")

@@ -1,6 +1,6 @@
 """`foreact run` from start-up to exit, beside decoding and encoding alone.
 
-Needs the ffmpeg command. `python -m benchmarks.run long` also runs 100 s of 1080p.
+Needs the ffmpeg command.
 """
 
 import compileall
@@ -10,6 +10,7 @@ import tempfile
 import time
 from importlib.resources import files
 from pathlib import Path
+from statistics import median
 
 from benchmarks.timing import FOREACT, Cost, cost_of
 
@@ -50,8 +51,7 @@ def start_up() -> None:
     print(f"--help {help_s:.2f} s; first result {first_s:.2f} s; Python alone {python_s:.2f} s")
 
 
-def speeds(title: str, video: Path, frames: int) -> Cost:
-    """Returns the cost with the annotated video."""
+def speeds(title: str, video: Path, frames: int) -> None:
     decode, nowhere = [*FFMPEG, "-i", video], ["-f", "null", "-"]
     costs = {
         "run": run_cost(video),
@@ -65,12 +65,14 @@ def speeds(title: str, video: Path, frames: int) -> Cost:
     print(f"{title}, {frames / RATE:.0f} s at {RATE} frames a second")
     for name, cost in costs.items():
         print(f"  {name:22}{frames / RATE / cost.wall_s:7.2f}× real time{cost.megabytes:6.0f} MB")
-    return costs["run"]
 
 
-def growth(longer: Path, frames: int, short: Cost) -> None:
-    """Start-up, taken from a run of one frame, is left out of the time a frame."""
-    start_s, long = run_cost(longer, "--duration", 0.01).wall_s, run_cost(longer)
+def growth(shorter: Path, longer: Path, frames: int) -> None:
+    """Start-up, taken from runs of one frame, is left out. The long run lies amid short ones."""
+    before = [run_cost(shorter) for _ in range(2)]
+    long, after = run_cost(longer), [run_cost(shorter) for _ in range(2)]
+    start_s = median(run_cost(shorter, "--duration", 0.01).wall_s for _ in range(3))
+    short = Cost(*map(median, zip(*before, *after, strict=True)))
     short_ms = 1000 * (short.wall_s - start_s) / frames
     long_ms = 1000 * (long.wall_s - start_s) / (10 * frames)
     print(
@@ -79,18 +81,18 @@ def growth(longer: Path, frames: int, short: Cost) -> None:
     )
 
 
-def main(length: str = "short") -> None:
+def main() -> None:
     start_up()
     with tempfile.TemporaryDirectory() as name:
         for title, size, bit_rate, frames, lengthened in [
             ("240p", "320x240", "500k", 300, True),
-            ("1080p", "1920x1080", "10M", 300, length == "long"),
+            ("1080p", "1920x1080", "10M", 300, True),
             ("4K", "3840x2160", "40M", 150, False),
         ]:
-            cost = speeds(title, street(Path(name), size, bit_rate, frames), frames)
+            speeds(title, video := street(Path(name), size, bit_rate, frames), frames)
             if lengthened:
-                growth(street(Path(name), size, bit_rate, 10 * frames), frames, cost)
+                growth(video, street(Path(name), size, bit_rate, 10 * frames), frames)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

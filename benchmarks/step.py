@@ -22,6 +22,7 @@ from foreact.video.files import open_video
 from foreact.video.pictures import resize
 
 THREADS, ROUNDS = 2, 5
+OLD_FRAMES, NEW_FRAMES = 6000, 600
 
 Clips = Sequence[Sequence[Frame]]
 
@@ -33,6 +34,7 @@ def inputs() -> dict[str, Clips]:
         for name, every in (("jhmdb", 27), ("ucf24", 6)):
             dataset = foreact.Dataset(Path(shared, "data", name))
             clips[name] = [list(dataset.open(video)) for video in dataset.split().test[::every]]
+        clips["jhmdb at 10 a second"] = [clip[::3] for clip in clips["jhmdb"]]
     return clips
 
 
@@ -50,6 +52,18 @@ def steps_ms(clips: Clips, *models: Any, **options: Any) -> list[float]:
             stream.step(frame.image, frame.time_s)
             times_ms.append(1000 * (time.perf_counter() - started))
     return times_ms
+
+
+def ageing(clip: Sequence[Frame]) -> float:
+    """An old stream's time over a new one's. They take turns, so that noise hits both alike."""
+    streams, spent_s = (foreact.Stream(), foreact.Stream()), [0.0, 0.0]
+    for index in range(OLD_FRAMES + NEW_FRAMES):
+        image, timed = clip[index % len(clip)].image, index >= OLD_FRAMES
+        for age in (index // 2 % 2, 1 - index // 2 % 2) if timed else (0,):
+            started = time.perf_counter()
+            streams[age].step(image, index / 30)
+            spent_s[age] += timed * (time.perf_counter() - started)
+    return spent_s[0] / spent_s[1]
 
 
 def main() -> None:
@@ -74,7 +88,8 @@ def main() -> None:
         ms = statistics.median(each[name] for each in rounds)
         ratios = sorted(each["SSD300-VGG16"] / each[name] for each in rounds)
         spread = f"{ratios[0]:.0f} to {ratios[-1]:.0f}"
-        print(f"{name:28}{ms:8.2f} ms {statistics.median(ratios):5.0f}× ({spread})")
+        print(f"{name:36}{ms:8.2f} ms {statistics.median(ratios):5.0f}× ({spread})")
+    print(f"After {OLD_FRAMES} frames, a step takes {ageing(clips['street'][0]):.2f}× as long")
 
 
 if __name__ == "__main__":

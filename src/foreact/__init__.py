@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from foreact.core.zone import Zone
     from foreact.data.dataset import Dataset
     from foreact.jobs.evaluation import evaluate
+    from foreact.jobs.extract import extract
     from foreact.jobs.import_ import import_labels
+    from foreact.jobs.info import info
     from foreact.jobs.run import predict, run
     from foreact.jobs.train import train
     from foreact.report.overlay import Overlay
@@ -34,7 +36,9 @@ _HOMES = {
     "Stream": "stream",
     "Zone": "core.zone",
     "evaluate": "jobs.evaluation",
+    "extract": "jobs.extract",
     "import_labels": "jobs.import_",
+    "info": "jobs.info",
     "load_model": "core.model_folder",
     "predict": "jobs.run",
     "run": "jobs.run",
@@ -52,7 +56,9 @@ __all__ = [
     "Stream",
     "Zone",
     "evaluate",
+    "extract",
     "import_labels",
+    "info",
     "load_model",
     "predict",
     "run",

@@ -15,7 +15,6 @@ class Track:
     id: int | None = None  # set while the track is sure enough to show, always to the same number
     score: float = 0.0  # the newest detection's
     acting: float = 0.0  # likewise: that this is someone whose action would be labelled
-    detection: int | None = None  # its row in this frame's detections; None while it is hidden
     box: Floats = field(default_factory=lambda: np.zeros(4))  # the best estimate on this frame
     # (T, 5) the time and the detected box of the last HISTORY_S of sightings
     sightings: Floats = field(default_factory=lambda: np.zeros((0, 5)))

@@ -100,7 +100,7 @@ def _note(
 ) -> None:
     track, row = person.track, sighting.row
     track.see(person.seen_s, detections.boxes[row])
-    track.box, track.detection = np.array(_kept_in(person.box, sighting.box, size)), row
+    track.box = np.array(_kept_in(person.box, sighting.box, size))
     track.score = float(detections.scores[row])
     track.acting = track.score if detections.acting is None else float(detections.acting[row])
 
@@ -108,7 +108,7 @@ def _note(
 def _miss(person: Person, expected: Box | None, time_s: float, settled: list[Box]) -> None:
     """Someone who was not detected stays shown for a moment, if other people explain why."""
     track, recent = person.track, time_s - person.seen_s <= min(SHOW_HIDDEN_S, person.age_s / 2)
-    person.missed, track.detection = True, None
+    person.missed = True
     if expected and recent and _cover(expected, settled) >= HIDDEN_COVER:
         track.box = np.array(expected)
     else:

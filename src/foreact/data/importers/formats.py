@@ -1,33 +1,14 @@
 """Tells a label file's format from its content, and hands it to that format's reader."""
 
+from importlib import import_module
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, cast
 
 from foreact.core.errors import DataError, SettingError, suggest
 from foreact.data.folders import walk
 from foreact.data.importers.files.archives import is_archive
 from foreact.data.importers.labels import Labels
-from foreact.data.importers.published import (
-    act,
-    assembly101,
-    coin,
-    epic_kitchens,
-    frame_lists,
-    jaad,
-    jhmdb,
-    yowo,
-)
-from foreact.data.importers.tools import (
-    ava,
-    boris,
-    clips,
-    cvat,
-    elan,
-    elan_table,
-    label_studio,
-    mot,
-    table,
-)
+from foreact.data.importers.tools import clips
 from foreact.data.limits import plain_name
 from foreact.data.sheets import WORKBOOK_SUFFIXES
 
@@ -39,24 +20,28 @@ class Format(Protocol):
 
 
 # In the order in which they are asked: the more particular first.
-FORMATS: dict[str, Format] = {
-    "jaad": jaad,
-    "cvat": cvat,
-    "elan": elan,
-    "act": act,
-    "jhmdb": jhmdb,
-    "yowo": yowo,
-    "coin": coin,
-    "label-studio": label_studio,
-    "frame-lists": frame_lists,
-    "epic-kitchens": epic_kitchens,
-    "assembly101": assembly101,
-    "boris": boris,
-    "table": table,
-    "ava": ava,
-    "mot": mot,
-    "elan-table": elan_table,
-    "clips": clips,
+_MODULES = (
+    "published.jaad",
+    "tools.cvat",
+    "tools.elan",
+    "published.act",
+    "published.jhmdb",
+    "published.yowo",
+    "published.coin",
+    "tools.label_studio",
+    "published.frame_lists",
+    "published.epic_kitchens",
+    "published.assembly101",
+    "tools.boris",
+    "tools.table",
+    "tools.ava",
+    "tools.mot",
+    "tools.elan_table",
+    "tools.clips",
+)
+FORMATS = {
+    name.partition(".")[2].replace("_", "-"): cast(Format, import_module(f"{__package__}.{name}"))
+    for name in _MODULES
 }
 LAST_RESORT = "clips"  # any folder of folders of videos looks like this one
 _LABEL_SUFFIXES = (".xml", ".eaf", ".json", ".csv", ".tsv", ".txt", ".pkl", *WORKBOOK_SUFFIXES)

@@ -16,7 +16,7 @@ from foreact.core.settings import Settings
 from foreact.data.splits import Split
 from foreact.jobs.evaluation import Request
 from foreact.jobs.evaluation.each_video import each_video
-from foreact.jobs.evaluation.watch import new_stream, shared_classes
+from foreact.jobs.evaluation.streaming import new_stream, shared_classes
 from foreact.jobs.spread import Note
 from foreact.stream import Stream
 from foreact.tubes.mistakes import MOST

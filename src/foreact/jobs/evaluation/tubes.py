@@ -29,21 +29,23 @@ def score(request: Request) -> Evaluation:
             f"{dataset.root / 'boxes.csv'}: the {request.part} videos have no boxes to score "
             "against. Label some, or choose another --split."
         )
-    watch = None
+    streamed = None
     if request.predictions:
         predictions = read_predictions(request.predictions, truth, _known_videos(dataset))
         notes = list(_file_notes(truth, predictions))
     else:
-        from foreact.jobs.evaluation.watch import Watch
+        from foreact.jobs.evaluation.streaming import Streamed
 
-        watch = Watch(request, truth)
-        predictions = watch.predictions()
-        notes = watch.notes if truth.actions else []
+        streamed = Streamed(request, truth)
+        predictions = streamed.predictions()
+        notes = streamed.notes if truth.actions else []
         if request.out:
             write_predictions(request.out / "predictions.csv", predictions, truth)
 
     scorer = Scorer(truth, protocol)
-    scores = scorer.scores(predictions, _prior(request)) | (watch.shown.scores() if watch else {})
+    scores = scorer.scores(predictions, _prior(request)) | (
+        streamed.shown.scores() if streamed else {}
+    )
     absent = sorted(
         set(truth.classes) - {truth.classes[c] for c in np.unique(truth.actions.labels)}
     )
@@ -56,8 +58,8 @@ def score(request: Request) -> Evaluation:
     return Evaluation(
         scores,
         _confusion(scorer, predictions) if truth.actions else None,
-        watch.shown.answers if watch else [],
-        watch.shown.forecast_error() if watch else None,
+        streamed.shown.answers if streamed else [],
+        streamed.shown.forecast_error() if streamed else None,
         worst_mistakes(truth, predictions, protocol.iou),
     )
 

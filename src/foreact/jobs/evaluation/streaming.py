@@ -31,7 +31,7 @@ from foreact.tubes.truth import Truth
 PEOPLE = "people"  # beside the shares, among a video's tables
 
 
-class Watch:
+class Streamed:
     def __init__(self, request: Request, truth: Truth) -> None:
         self._request, self._truth = request, truth
         self._classes, self.notes = shared_classes(request, truth.classes)
