@@ -30,7 +30,7 @@ def test_looks_tell_apart_two_who_come_back_the_other_way_round():
         boxes = [person(300), person(350)][:: 1 if time_s < 2 else -1]
         tracks = shown(track_step(tracker, time_s, boxes, painted(boxes, [RED, BLUE])))
 
-    assert [tracks[1].detection, tracks[2].detection] == [0, 1]
+    assert [tracks[1].boxes[-1].tolist(), tracks[2].boxes[-1].tolist()] == boxes
 
 
 @pytest.mark.parametrize("rate", [7, 60])
@@ -112,7 +112,7 @@ def test_a_crowd_of_100_keeps_its_ids():
         boxes = [person(x + 2 * frame, feet, 50) for x, feet in places]
         tracks = track_step(tracker, frame / 10, boxes)
 
-    assert [(track.id, track.detection) for track in tracks] == [(i + 1, i) for i in range(100)]
+    assert [(track.id, track.boxes[-1].tolist()) for track in tracks] == list(enumerate(boxes, 1))
 
 
 def test_boxes_without_area_or_outside_the_picture_do_no_harm():

@@ -29,6 +29,8 @@ for _name, _summary in {
 
 
 def main() -> None:
+    # A pipe gets the locale's encoding, which on Windows lacks most of the letters in labels.
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     handler = logging.StreamHandler(_Stderr())
     logging.getLogger("foreact").addHandler(handler)
     logging.getLogger("foreact").setLevel(logging.INFO)

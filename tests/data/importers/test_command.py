@@ -1,3 +1,4 @@
+import os
 import shlex
 
 import numpy as np
@@ -62,3 +63,10 @@ def test_lookalikes_are_slips_and_not_other_words():
     counts = {"stir": 9, "Stir": 1, "pour water": 9, "pour_water": 2, "chop": 9, "cohp": 1}
     counts |= {"sit": 9, "hit": 1, "walk": 9, "talk": 8, "step 1": 9, "step 2": 1}
     assert lookalikes(counts) == [("Stir", "stir"), ("cohp", "chop"), ("pour_water", "pour water")]
+
+
+def test_labels_in_any_script_reach_a_pipe_whatever_the_locale(cli, write, tmp_path):
+    path = write("steps.csv", "video,start,end,action\nkitchen,0,1,倒水\n")
+    env = os.environ | {"PYTHONIOENCODING": "cp1252"}
+
+    assert "倒水" in cli("import", path, "--out", tmp_path / "data", env=env).stdout
