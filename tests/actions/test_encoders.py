@@ -3,7 +3,7 @@ import torch
 from transformers import Dinov2Config, Dinov2Model
 
 from foreact.actions.config import RecogniserConfig
-from foreact.actions.encoders import ENCODER, IMAGENET, export_encoder
+from foreact.actions.encoders import ENCODER, IMAGENET_MEAN, IMAGENET_SPREAD, export_encoder
 from foreact.core.graph import Graph
 
 
@@ -17,7 +17,7 @@ def test_the_dino_graph_gives_the_tokens_of_the_hub_network_in_8_bits(tmp_path):
     export_encoder(RecogniserConfig(encoder=str(tmp_path / "dinov2-tiny")), tmp_path)
     parts = Graph((tmp_path / ENCODER).read_bytes())(crop)[0].reshape(5, 32)
 
-    pixels = (crop[7:147, 21:133] / 255 - IMAGENET["mean"]) / IMAGENET["std"]
+    pixels = (crop[7:147, 21:133] / 255 - IMAGENET_MEAN) / IMAGENET_SPREAD
     with torch.no_grad():
         tokens = network(torch.tensor(pixels).float().permute(2, 0, 1)[None])[0][0].numpy()
     top_of_person = tokens[1:].reshape(10, 8, 32)[:4, 2:6].mean((0, 1))
