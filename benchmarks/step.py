@@ -56,14 +56,19 @@ def steps_ms(clips: Clips, *models: Any, **options: Any) -> list[float]:
 
 def ageing(clip: Sequence[Frame]) -> float:
     """An old stream's time over a new one's. They take turns, so that noise hits both alike."""
-    streams, spent_s = (foreact.Stream(), foreact.Stream()), [0.0, 0.0]
-    for index in range(OLD_FRAMES + NEW_FRAMES):
-        image, timed = clip[index % len(clip)].image, index >= OLD_FRAMES
-        for age in (index // 2 % 2, 1 - index // 2 % 2) if timed else (0,):
-            started = time.perf_counter()
-            streams[age].step(image, index / 30)
-            spent_s[age] += timed * (time.perf_counter() - started)
-    return spent_s[0] / spent_s[1]
+    old, new = foreact.Stream(), foreact.Stream()
+
+    def step(stream: foreact.Stream, index: int) -> float:
+        return times_s(lambda: stream.step(clip[index % len(clip)].image, index / 30), 1)[0]
+
+    for index in range(OLD_FRAMES):
+        step(old, index)
+    spent_s = {old: 0.0, new: 0.0}
+    for index in range(OLD_FRAMES, OLD_FRAMES + NEW_FRAMES):
+        # Every second frame is encoded, so the order changes every two.
+        for stream in (new, old) if index // 2 % 2 else (old, new):
+            spent_s[stream] += step(stream, index)
+    return spent_s[old] / spent_s[new]
 
 
 def main() -> None:

@@ -12,6 +12,7 @@ import polars as pl
 import foreact
 from foreact.cli.progress import Bars
 from foreact.data.facts import Facts, VideoFacts
+from foreact.jobs.evaluation.summary import headline
 from recipes.walkers import write_walkers
 
 # In a stream nearly every history is whole and comes from a detector.
@@ -48,8 +49,7 @@ def main(data: Path, jaad: Path, out: Path) -> None:
             print(dataset.name, scores)
             model.manifest.scores |= {
                 f"{dataset.name} {name}": round(value, 1)
-                for name, value in scores.items()
-                if isinstance(value, float)
+                for name, value in headline(scores).items()
             }
     model.manifest.save(out)
 

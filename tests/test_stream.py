@@ -52,7 +52,8 @@ def test_actions_owe_nothing_to_another_stream_or_to_a_reused_buffer(rate):
     for index, image in enumerate(clip):
         alone.step(image, index / rate)
     for index, image in enumerate(clip):
-        for stream, buffer[:] in ((theirs, image[:, ::-1]), (ours, image)):
+        for stream, shown in ((theirs, image[:, ::-1]), (ours, image)):
+            buffer[:] = shown
             stream.step(buffer, index / rate)
 
     assert class_scores(ours) == class_scores(alone) != []

@@ -19,9 +19,9 @@ def choose_preset(asked: str | None, datasets: Sequence[Dataset], detector: str 
 
 def _fitting(dataset: Dataset, detector: str | None) -> tuple[str, str]:
     """The preset, and what decided it."""
-    has_videos = any(map(dataset.has_video, dataset.videos))
     if detector:
         return "actions", "a detector"
+    has_videos = any(map(dataset.has_video, dataset.videos))
     if dataset.is_clips:
         return "tubes-compact", "clips with a class each"
     if dataset.has_boxes and dataset.actions and has_videos:

@@ -18,7 +18,8 @@ class Muon(torch.optim.AdamW):
     def __init__(self, network: nn.Module, hidden: nn.Module, plan: Schedule) -> None:
         """`hidden` is the part of `network` under its heads."""
         matrices = [weight for weight in hidden.parameters() if weight.ndim == 2]
-        rest = [weight for weight in network.parameters() if weight not in set(matrices)]
+        taken = set(matrices)
+        rest = [weight for weight in network.parameters() if weight not in taken]
         groups = [{"params": matrices}, {"params": rest}]
         super().__init__(groups, plan.learning_rate, weight_decay=plan.weight_decay, fused=True)
 

@@ -11,8 +11,8 @@ from foreact.motion.augmentation import rebuilt, refilmed
 from foreact.motion.config import MotionConfig
 from foreact.tracking.history import LAGS_S
 from foreact.tracking.labelled import LabelledTrack
-from foreact.tracking.network import mirrored
-from foreact.tracking.simulation import TrackPool
+from foreact.tracking.network import half_mirrored
+from foreact.tracking.simulation import TrackPool, drawn
 
 LEAST_FUTURE_S = 0.1
 FULL_FUTURE_S = 1.5
@@ -46,7 +46,7 @@ class Sampler:
 
     def batch(self, size: int, rng: np.random.Generator) -> Batch:
         config, pool = self._config, self._pool
-        rows = self._rows[self._odds.searchsorted(np.sort(rng.random(size)) * self._odds[-1])]
+        rows = self._rows[drawn(self._odds, size, rng)]
         pace = np.exp(config.pace * rng.standard_normal(size))
         ahead_s = rng.uniform(
             TARGET_EDGES_S[:-1], TARGET_EDGES_S[1:], (size, len(TARGET_EDGES_S) - 1)
@@ -63,8 +63,7 @@ class Sampler:
         labelled[chosen] &= in_view[chosen, len(LAGS_S) :]
 
         both, context = torch.from_numpy(paths).float(), torch.from_numpy(facts)
-        flipped = torch.from_numpy(rng.random((size, 1, 1)) < 0.5)
-        both = torch.where(flipped, mirrored(both, context), both)
+        both = half_mirrored(both, context, rng)
         return Batch(
             both[:, : len(LAGS_S)],
             context,

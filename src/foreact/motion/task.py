@@ -30,7 +30,7 @@ class MotionTask(Task[MotionNetwork, Batch]):
         train: Sequence[Sequence[LabelledTrack]],
         val: Sequence[Sequence[LabelledTrack]],
     ) -> None:
-        self.network, self.schedule, self._config = network, config.schedule, config
+        self.network, self.schedule = network, config.schedule
         self._sampler = Sampler(train, config)
         self._val = None
         if any(val):

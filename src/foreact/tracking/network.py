@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -85,6 +86,12 @@ def mirrored(boxes: Tensor, context: Tensor) -> Tensor:
     x1, y1, x2, y2 = boxes.split(1, -1)
     width = context[:, None, 2:3]
     return torch.cat([width - x2, y1, width - x1, y2], -1)
+
+
+def half_mirrored(boxes: Tensor, context: Tensor, rng: np.random.Generator) -> Tensor:
+    """Each of the N paths is `mirrored` with a chance of a half."""
+    flipped = torch.from_numpy(rng.random((len(boxes), 1, 1)) < 0.5)
+    return torch.where(flipped, mirrored(boxes, context), boxes)
 
 
 def _squashed(values: Tensor) -> Tensor:

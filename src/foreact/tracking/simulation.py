@@ -96,6 +96,12 @@ class TrackPool:
         return interpolate(self._times_s, self._boxes, at_s)
 
 
+def drawn(cumulative_odds: Floats, count: int, rng: np.random.Generator) -> Ints:
+    """`count` places, each as likely as its odds, in rising order."""
+    lots = np.sort(rng.random(count)) * cumulative_odds[-1]
+    return np.asarray(cumulative_odds.searchsorted(lots))
+
+
 def _errors(count: int, largest: float, rng: np.random.Generator) -> Floats:
     """(count, slots, 4) edge errors in box sizes. They last over frames, and a few are gross."""
     errors = rng.standard_normal((_SLOTS, count, 4), np.float32)

@@ -8,7 +8,6 @@ from foreact.core.errors import DataError, SettingError, suggest
 from foreact.data.folders import walk
 from foreact.data.importers.files.archives import is_archive
 from foreact.data.importers.labels import Labels
-from foreact.data.importers.tools import clips
 from foreact.data.limits import plain_name
 from foreact.data.sheets import WORKBOOK_SUFFIXES
 
@@ -60,7 +59,7 @@ def read_labels(labels: Labels, format: str | None) -> None:
         place = labels.unpacker.unpack(path) if is_archive(path) else path
         if format != LAST_RESORT and _read(place, labels, format):
             continue
-        if format is None and not clips.recognises(place):
+        if format is None and not FORMATS[LAST_RESORT].recognises(place):
             raise DataError(
                 f"{path}: holds no labels in a format that is known. A table needs a header such "
                 "as video,start,end,action or video,frame,x1,y1,x2,y2,label. To learn what is "

@@ -11,8 +11,8 @@ from foreact.core.arrays import Ints
 from foreact.steps.metrics import NO_LABEL
 from foreact.steps.per_track.config import IntentConfig, IntentNames
 from foreact.steps.per_track.labels import Story
-from foreact.tracking.network import mirrored
-from foreact.tracking.simulation import TrackPool
+from foreact.tracking.network import half_mirrored
+from foreact.tracking.simulation import TrackPool, drawn
 
 OTHERS_SHARE = 0.25  # of the samples, when the tracks without segments have a known goal
 
@@ -43,11 +43,10 @@ class Sampler:
         self._odds = np.cumsum(odds)
 
     def batch(self, size: int, rng: np.random.Generator) -> Batch:
-        rows = self._odds.searchsorted(np.sort(rng.random(size)) * self._odds[-1])
+        rows = drawn(self._odds, size, rng)
         seen = self._pool.seen(rows, np.ones(size), self._config.roughness, rng)
         boxes, context = map(torch.from_numpy, seen)
-        flipped = torch.from_numpy(rng.random((size, 1, 1)) < 0.5)
-        boxes = torch.where(flipped, mirrored(boxes, context), boxes)
+        boxes = half_mirrored(boxes, context, rng)
         names = list(map(self._pool.name, rows.tolist()))
         labels, other = (torch.from_numpy(each[rows]) for each in (self.labels, self._others))
         return Batch(boxes, context, labels, other, names)
