@@ -17,7 +17,7 @@ import foreact
 from benchmarks.timing import times_s
 from foreact.core.frame import Frame
 from foreact.core.model_folder import BUILTIN
-from foreact.tubes.compact.selection import padded
+from foreact.detection.compact.selection import padded
 from foreact.video.files import open_video
 from foreact.video.pictures import resize
 

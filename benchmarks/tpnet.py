@@ -14,9 +14,9 @@ import foreact
 from benchmarks.timing import times_s
 from foreact.core.cores import thread_count
 from foreact.core.model_folder import BUILTIN, Manifest, PartRecord
-from foreact.tubes.tpnet.config import TpnetConfig
-from foreact.tubes.tpnet.network import TpnetNetwork
-from foreact.tubes.tpnet.training import KIND, export_network
+from foreact.detection.tpnet.config import TpnetConfig
+from foreact.detection.tpnet.network import TpnetNetwork
+from foreact.detection.tpnet.training import KIND, export_network
 from foreact.video.files import open_video
 from foreact.video.pictures import resize
 

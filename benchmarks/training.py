@@ -12,13 +12,13 @@ import foreact
 from benchmarks.timing import real_data
 from foreact.core.progress import QUIET
 from foreact.data.footage import load_footage
-from foreact.learning import hardware, team
+from foreact.detection.compact.config import DetectorConfig
+from foreact.detection.compact.network import DetectorNetwork
+from foreact.detection.compact.samples import Batch, Pool
+from foreact.detection.compact.task import DetectorTask
+from foreact.learning import distributed, hardware
 from foreact.learning.loop import fit
 from foreact.learning.task import Run
-from foreact.tubes.compact.config import DetectorConfig
-from foreact.tubes.compact.network import DetectorNetwork
-from foreact.tubes.compact.samples import Batch, Pool
-from foreact.tubes.compact.task import DetectorTask
 
 WARM_UP, STEPS = 10, 30
 CONFIG = DetectorConfig().changed({"steps": WARM_UP + STEPS + 1, "validations": 1})
@@ -53,15 +53,15 @@ def measure() -> None:
     starts, ends = np.array(task.times_s[WARM_UP:]).T
     step_s, loading_s = np.diff(starts).mean(), (ends - starts).mean()
     print(
-        f"{team.size()} × {CONFIG.schedule.batch} pictures a step: {1000 * step_s:.0f} ms, "
-        f"{team.size() * CONFIG.schedule.batch / step_s:.0f} pictures/s; "
+        f"{distributed.size()} × {CONFIG.schedule.batch} pictures a step: {1000 * step_s:.0f} ms, "
+        f"{distributed.size() * CONFIG.schedule.batch / step_s:.0f} pictures/s; "
         f"loading {1000 * loading_s:.0f} ms, the network {1 - loading_s / step_s:.0%}",
         flush=True,
     )
 
 
 if __name__ == "__main__":
-    team.work(measure, measure, hardware.device_for(None))
+    distributed.work(measure, measure, hardware.device_for(None))
     if "once" not in sys.argv:
         launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
         subprocess.run([*launch, "-m", "benchmarks.training", "once"], check=True)

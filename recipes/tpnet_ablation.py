@@ -19,13 +19,13 @@ import foreact
 from benchmarks.timing import times_s
 from foreact.core.model_folder import MANIFEST, DataRecord, Manifest
 from foreact.core.progress import QUIET
+from foreact.detection.tpnet.config import TpnetConfig
+from foreact.detection.tpnet.samples import Clip, load_clips
+from foreact.detection.tpnet.training import train_tpnet
 from foreact.learning.task import Run
 from foreact.report.plots import draw_lines, figure
 from foreact.tubes.predictions import SHARES
 from foreact.tubes.scores import CURVES
-from foreact.tubes.tpnet.config import TpnetConfig
-from foreact.tubes.tpnet.samples import Clip, load_clips
-from foreact.tubes.tpnet.training import train_tpnet
 
 SPLIT = "split1"
 HEADLINE = [

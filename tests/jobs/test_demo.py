@@ -4,7 +4,7 @@ import pytest
 
 from foreact.core.errors import SettingError
 from foreact.jobs import demo
-from foreact.steps.drawn import DRINKS
+from foreact.steps.synthetic import DRINKS
 
 
 def test_the_demo_learns_its_drawings_and_follows_a_new_video(tmp_path, monkeypatch):

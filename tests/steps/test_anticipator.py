@@ -12,8 +12,8 @@ from foreact.core.progress import QUIET
 from foreact.data.dataset import Dataset
 from foreact.data.features import FeatureInfo, FeatureStore
 from foreact.steps.compact.config import CompactConfig
-from foreact.steps.compact.knowledge import Knowledge
 from foreact.steps.compact.samples import joined, take_samples
+from foreact.steps.compact.statistics import Knowledge
 from foreact.steps.corpus import load_corpus
 from foreact.steps.metrics import softmax
 from tests.support.procedures import QUICK, RATE, WIDTH

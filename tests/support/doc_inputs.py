@@ -9,7 +9,7 @@ import polars as pl
 from foreact import import_labels
 from foreact.core.model_folder import BUILTIN
 from foreact.data.csv_text import write_csv
-from foreact.steps.drawn import draw_video, plan
+from foreact.steps.synthetic import draw_video, plan
 from tests.support import blocks
 from tests.support.labels import cvat, cvat_box, cvat_task, cvat_track
 from tests.support.videos import street, write_video
@@ -36,7 +36,7 @@ def clip_labels(path):
     size, tasks, tracks = (blocks.SIDE,) * 2, [], []
     for n, (name, action) in enumerate(CLIPS.items()):
         tasks.append(cvat_task(f"{name}.mp4", blocks.FRAMES, f"<id>{n}</id>", size))
-        boxes = map(cvat_box, range(n * blocks.FRAMES, 10**6), _clip(name)[1])
+        boxes = map(cvat_box, range(n * blocks.FRAMES, 10**6), _clip(name)[1], strict=False)
         tracks.append(cvat_track(action, *boxes, more=f'task_id="{n}"'))
     path.write_text(cvat(*tracks, meta=f"<project><tasks>{''.join(tasks)}</tasks></project>"))
 

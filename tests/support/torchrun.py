@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from foreact.learning import team
+from foreact.learning import distributed
 from foreact.learning.loop import fit
 from foreact.learning.task import Run
 from tests.support.sums import Sums
@@ -38,7 +38,7 @@ class Watched(Sums):
         super().__init__()
         self.name, self.report = name, report
         self.network.insert(1, nn.BatchNorm2d(4))
-        self.network[-1].bias.data += team.rank()  # they do not even start equal
+        self.network[-1].bias.data += distributed.rank()  # they do not even start equal
         self.network.register_parameter("unused", nn.Parameter(torch.ones(1)))
 
     def batch(self, index, rng):
@@ -67,7 +67,7 @@ def main(folder):
             history = fit(task, Run(folder, device="cpu"))
         report["score"], report["rescored"] = history.best_score, task.validate(task.network)
 
-    team.work(two_stages, two_stages, torch.device("cpu"))
+    distributed.work(two_stages, two_stages, torch.device("cpu"))
     (folder / f"{os.environ['RANK']}.json").write_text(json.dumps(report))
 
 

@@ -18,7 +18,7 @@ from foreact.core.errors import VideoError
 from foreact.video import links, live
 from foreact.video.files import open_video
 from foreact.video.links import open_camera, open_url
-from foreact.video.reception import keeping_up
+from foreact.video.receiver import keeping_up
 from tests.support.cameras import (
     PASSWORD,
     MjpegCamera,

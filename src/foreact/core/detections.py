@@ -25,7 +25,7 @@ class Detections:
         return len(self.boxes)
 
     @classmethod
-    def of(cls, given: Any) -> "Detections":
+    def of(cls, given: Any) -> Detections:
         """Someone else's boxes, checked: `Detections`, `supervision.Detections`, or (N, 4) rows of
         x1, y1, x2, y2 with an optional fifth column of scores. Without scores, all are sure.
         """
@@ -36,7 +36,7 @@ class Detections:
             rows = np.array(boxes, float) if len(boxes) else np.zeros((0, 4))
             if scores is not None:
                 rows = np.column_stack([rows, np.asarray(scores, float)])
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ForeactError(f"The detections are not a table of numbers. {_FORMS}") from None
         if rows.ndim != 2 or rows.shape[1] not in (4, 5):
             raise ForeactError(f"The detections have the shape {rows.shape}. {_FORMS}")

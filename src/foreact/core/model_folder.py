@@ -69,7 +69,7 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self.folder, self.manifest)  # another process loads the graphs for itself
 
-    def part(self, role: Role) -> "Part | None":
+    def part(self, role: Role) -> Part | None:
         record = self.manifest.parts.get(role)
         return Part(self, record) if record else None
 

@@ -12,7 +12,7 @@ from foreact.core.settings import first_problem
 M = TypeVar("M", bound=BaseModel)
 
 
-def read_stored(
+def read_stored[M: BaseModel](
     path: Path, kind: type[M], newest: int, error: type[ForeactError], remedy: str
 ) -> M:
     """The checked content. A newer format is refused before its fields are looked at."""

@@ -25,7 +25,7 @@ class Zone:
     def __post_init__(self) -> None:
         try:
             corners = [(float(x), float(y)) for x, y in self.corners]
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise self._error(f"its corners are not pairs of numbers. {_FORM}") from None
         if len(corners) == 2:
             (x1, y1), (x2, y2) = corners
@@ -58,7 +58,7 @@ class Zone:
         try:
             pairs = [[part.strip() for part in option.split("=", 1)] for option in options]
             chosen = {key: known[key](value) for key, value in pairs}
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise SettingError(
                 f"The zone {text!r} has a malformed option. "
                 "After the corners, write :action=NAME, :stay=SECONDS or :point=centre."

@@ -130,7 +130,7 @@ def read_features(path: Path) -> Features:
             present[np.load(_missing_path(path))] = False
     except FileNotFoundError:
         raise DataError(f"{path}: no such file. Check the path.") from None
-    except (ValueError, LookupError, EOFError, zipfile.BadZipFile):
+    except ValueError, LookupError, EOFError, zipfile.BadZipFile:
         raise DataError(f"{path}: not a readable feature file. {remedy}") from None
     if rows.ndim != 2 or not rows.size or rows.dtype.kind not in "fiub":
         raise DataError(f"{path}: holds {rows.dtype} of shape {rows.shape}. {remedy}")

@@ -29,7 +29,7 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def open_sheets(path: Path) -> "TextTable | Workbook":
+def open_sheets(path: Path) -> TextTable | Workbook:
     return Workbook(path) if path.suffix.lower() in WORKBOOK_SUFFIXES else TextTable(path)
 
 

@@ -18,7 +18,7 @@ from foreact.steps.timeline import Corpus
 Config = TypeVar("Config", bound=StepsConfig)
 
 
-def train_anticipator(
+def train_anticipator[Config: StepsConfig](
     job: Job, config: Config, learn: Callable[[Corpus, Config, Run, Path], PartRecord]
 ) -> dict[Role, PartRecord]:
     if job.start or job.detector:

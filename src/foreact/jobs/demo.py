@@ -12,7 +12,7 @@ from foreact.data.csv_text import write_csv
 from foreact.jobs.evaluation import evaluate
 from foreact.jobs.run import run
 from foreact.jobs.train import train
-from foreact.steps.drawn import DRINKS, draw_video, plan
+from foreact.steps.synthetic import DRINKS, draw_video, plan
 
 PARTS = ("train",) * 5 + ("val", "test", "test")  # one video of each drink for each
 

@@ -18,7 +18,7 @@ from foreact.core.writing import write_whole
 from foreact.data.dataset import Dataset
 from foreact.data.features import MAX_RATE, SUFFIXES, FeatureInfo, FeatureStore
 from foreact.data.folders import names_under
-from foreact.jobs.spread import Note, Spread
+from foreact.jobs.parallel import Note, Spread
 from foreact.steps.config import StepsFacts
 from foreact.steps.encoder import RowMaker
 from foreact.steps.feature_file import check_same_features
@@ -174,7 +174,7 @@ class _Extractor:
 def _is_current(dataset: Dataset, store: FeatureStore, video: str) -> bool:
     try:
         stored = json.loads((store.folder / f"{video}{_ORIGIN}").read_bytes())
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return False
     now = _quick_origin(dataset, video)
     if store.path(video) is None or stored["rate"] != now["rate"]:

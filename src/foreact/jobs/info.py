@@ -54,7 +54,7 @@ def _model_facts(model: Model) -> Facts:
     return facts
 
 
-def _dataset_facts(dataset: "Dataset") -> Facts:
+def _dataset_facts(dataset: Dataset) -> Facts:
     videos = dataset.videos
     return _present(
         {
@@ -70,7 +70,7 @@ def _dataset_facts(dataset: "Dataset") -> Facts:
     )
 
 
-def _box_facts(dataset: "Dataset") -> Facts:
+def _box_facts(dataset: Dataset) -> Facts:
     from foreact.data.boxes import NO_TRACK
 
     table = dataset.box_table
@@ -84,7 +84,7 @@ def _box_facts(dataset: "Dataset") -> Facts:
     }
 
 
-def _segment_facts(dataset: "Dataset") -> Facts:
+def _segment_facts(dataset: Dataset) -> Facts:
     from foreact.data.segments import goal_levels
 
     table = dataset.segment_table
@@ -97,7 +97,7 @@ def _segment_facts(dataset: "Dataset") -> Facts:
     return _present(facts)
 
 
-def _feature_facts(dataset: "Dataset") -> Facts:
+def _feature_facts(dataset: Dataset) -> Facts:
     from foreact.data.features import FeatureStore, read_features
 
     store = FeatureStore(dataset.root)
@@ -108,7 +108,7 @@ def _feature_facts(dataset: "Dataset") -> Facts:
     return facts | ({"width": read_features(paths[0]).rows.shape[1]} if paths else {})
 
 
-def _split_facts(dataset: "Dataset") -> Facts:
+def _split_facts(dataset: Dataset) -> Facts:
     """As `splits.csv` states them, before any missing part is held out."""
     from foreact.data.splits import PARTS, read_splits
 

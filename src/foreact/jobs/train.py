@@ -50,7 +50,7 @@ def train(
     if seed < 0:
         raise SettingError(f"The seed is {seed}. Give 0 or more.")
     require_extra("train", "Training", "torch", "timm", "onnx", "safetensors")
-    from foreact.learning import hardware, team
+    from foreact.learning import distributed, hardware
     from foreact.learning.task import Run
     from foreact.report.curves import write_training_curves
 
@@ -92,7 +92,7 @@ def train(
         with tempfile.TemporaryDirectory() as own:
             recipe.train(replace(job, run=replace(run, progress=QUIET), folder=Path(own)), config)
 
-    team.work(lead, follow, chosen_device)
+    distributed.work(lead, follow, chosen_device)
     return load_model(out)
 
 

@@ -34,7 +34,7 @@ def device_for(asked: str | None) -> torch.device:
     return torch.device("cuda", int(os.environ.get("LOCAL_RANK", torch.cuda.current_device())))
 
 
-def send_to_device(batch: T, device: torch.device) -> T:
+def send_to_device[T](batch: T, device: torch.device) -> T:
     """`batch` is a tensor, or lists and named tuples that hold some."""
     sent: Any = batch
     if isinstance(batch, Tensor):

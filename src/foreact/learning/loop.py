@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from foreact.core.errors import TrainingError
 from foreact.core.progress import log
-from foreact.learning import hardware, team
+from foreact.learning import distributed, hardware
 from foreact.learning.checkpoint import Checkpoint, History
 from foreact.learning.task import Named, Run, Task
 
@@ -24,7 +24,7 @@ def fit(task: Task[Any, Any], run: Run) -> History:
 
     The network ends on the CPU, in eval mode, with the weights that validated best.
     """
-    team.call_others()
+    distributed.call_others()
     trainer = _Trainer(task, run, hardware.device_for(run.device))
     history = trainer.checkpoint.history
     steps, validations = task.schedule.steps, task.schedule.validations
@@ -40,7 +40,7 @@ def fit(task: Task[Any, Any], run: Run) -> History:
                 saved_at = time.monotonic()
             update(history.step, trainer.status())
     trainer.finish()
-    team.wait_for_first()
+    distributed.wait_for_first()
     return history
 
 
@@ -72,7 +72,7 @@ class _Trainer:
         if path.exists():
             self.checkpoint.restore()
             log.info("Resuming the %s from step %d.", task.name, self.checkpoint.history.step)
-        self._loss = team.sharing_gradients(_Loss(task))
+        self._loss = distributed.sharing_gradients(_Loss(task))
         network.train()
 
     @property
@@ -81,7 +81,7 @@ class _Trainer:
 
     def step(self) -> None:
         task, device, step = self._task, self._device, self.checkpoint.history.step
-        index = step * team.size() + team.rank()
+        index = step * distributed.size() + distributed.rank()
         rng = np.random.default_rng([self._seed, index])
         torch.default_generator.manual_seed(int(rng.integers(2**62)))
         if device.type == "cuda":
@@ -90,7 +90,7 @@ class _Trainer:
         with torch.autocast(device.type, torch.bfloat16, enabled=self._half):
             terms = self._loss(batch, step)
         own = torch.stack([term.sum() for term in terms.values()])
-        totals = team.mean(own)
+        totals = distributed.mean(own)
         if not own.isfinite().all():
             raise _not_finite(terms, batch, step)
         if not totals.isfinite().all():
@@ -115,8 +115,8 @@ class _Trainer:
         with torch.no_grad():
             # Each process has normalised by its own batches. Then all score the whole set, as
             # mAP and mean recall do not add up from shares.
-            team.copy_from_first(self._kept.state_dict().values())
-            score = team.from_first(self._task.validate(self._kept.eval()))
+            distributed.copy_from_first(self._kept.state_dict().values())
+            score = distributed.from_first(self._task.validate(self._kept.eval()))
         self._task.network.train()
         if score is not None:
             point["validation"] = score
@@ -126,7 +126,7 @@ class _Trainer:
         history.curve.append({"step": history.step} | point)
 
     def save(self) -> None:
-        if team.rank() == 0:
+        if distributed.rank() == 0:
             self.checkpoint.save()
 
     def status(self) -> str:

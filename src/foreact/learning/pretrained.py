@@ -84,7 +84,7 @@ def _fetch(hub_id: str, files: Sequence[str], progress: Progress) -> Path:
     for name in files:
         try:
             path = hf_hub_download(hub_id, name, tqdm_class=bar)
-        except (errors.HFValidationError, errors.RepositoryNotFoundError):
+        except errors.HFValidationError, errors.RepositoryNotFoundError:
             raise ModelError(
                 f"{hub_id}: no such folder, and no public model of that name on huggingface.co. "
                 "Write it as OWNER/NAME."

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 import torch
@@ -37,7 +37,7 @@ class Run:
     progress: Progress = QUIET
 
 
-class Task(ABC, Generic[Net, Batch]):
+class Task[Net: nn.Module, Batch: Named](ABC):
     """One network with its samples, loss and validation score."""
 
     name: str  # of the progress bar and the checkpoint

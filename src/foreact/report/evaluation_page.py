@@ -107,7 +107,7 @@ def _frames(dataset: Dataset, video: str, indices: set[int]) -> dict[int, Image]
                 images[frame.index] = frame.image
             if len(images) == len(indices):
                 break
-    except (DataError, VideoError):
+    except DataError, VideoError:
         pass  # tables and features can be scored without their videos
     return images
 

@@ -94,6 +94,6 @@ def _missing(text: str, path: str) -> int:
 
     try:
         face = FT2Font(path)
-    except (OSError, RuntimeError):  # a bitmap font, or a damaged one
+    except OSError, RuntimeError:  # a bitmap font, or a damaged one
         return len(text)
     return sum(not face.get_char_index(ord(letter)) for letter in text)

@@ -64,7 +64,7 @@ def read_results(folder: Path) -> Iterator[Result]:
         for number, line in enumerate(lines, 1):
             try:
                 result = Result.from_dict(json.loads(line))
-            except (ValueError, KeyError, TypeError):
+            except ValueError, KeyError, TypeError:
                 if not line.endswith(b"\n"):
                     return
                 raise DataError(f"{path}:{number}: not a result. Run the video again.") from None

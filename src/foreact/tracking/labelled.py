@@ -30,11 +30,11 @@ class LabelledTrack:
     def times_s(self) -> Floats:
         return self.frames / self.rate
 
-    def cut_at(self, places: Ints) -> list["LabelledTrack"]:
+    def cut_at(self, places: Ints) -> list[LabelledTrack]:
         pieces = zip(np.split(self.frames, places), np.split(self.boxes, places), strict=True)
         return [LabelledTrack(self.video, self.name, *p, self.rate, self.size) for p in pieces]
 
-    def unbroken(self) -> list["LabelledTrack"]:
+    def unbroken(self) -> list[LabelledTrack]:
         return self.cut_at(np.flatnonzero(np.diff(self.times_s) > MAX_GAP_S) + 1)
 
     def histories_at(self, rows: Ints) -> Histories:

@@ -31,7 +31,7 @@ class Roughness(Settings):
 class TrackPool:
     """Tracks end to end on one time line. A row is one labelled box."""
 
-    def __init__(self, tracks: Sequence["LabelledTrack"]) -> None:
+    def __init__(self, tracks: Sequence[LabelledTrack]) -> None:
         self.tracks = tracks
         self.track_of = np.arange(len(tracks)).repeat([len(track.frames) for track in tracks])
         spans_s = np.array([track.times_s[-1] - track.times_s[0] for track in tracks])

@@ -8,9 +8,9 @@ import numpy as np
 from foreact.core.detections import Detections
 from foreact.core.frame import Frame
 from foreact.core.results import Box
+from foreact.tracking.appearance import appearance_of
 from foreact.tracking.assignment import best_pairs
 from foreact.tracking.box_filter import centre_and_size
-from foreact.tracking.looks import looks_of
 from foreact.tracking.person import Person, Sighting
 from foreact.tracking.track import Track
 
@@ -91,7 +91,7 @@ def _sightings(frame: Frame, detections: Detections) -> list[Sighting]:
     boxes = detections.boxes[rows].tolist()
     return sorted(
         Sighting(*centre_and_size(box), row, box, strengths[row], looks)
-        for row, box, looks in zip(rows, boxes, looks_of(frame.image, boxes), strict=True)
+        for row, box, looks in zip(rows, boxes, appearance_of(frame.image, boxes), strict=True)
     )
 
 
@@ -117,7 +117,11 @@ def _miss(person: Person, expected: Box | None, time_s: float, settled: list[Box
 
 def _kept_in(box: Box, seen: Box, size: tuple[int, int]) -> Box:
     """The filter overshoots at the picture's edge: go no further out than the `seen` box."""
-    left, top, right, bottom = min(seen[0], 0), min(seen[1], 0), *map(max, seen[2:], size)
+    left, top, right, bottom = (
+        min(seen[0], 0),
+        min(seen[1], 0),
+        *map(max, seen[2:], size, strict=False),
+    )
     x1, y1, x2, y2 = max(box[0], left), max(box[1], top), min(box[2], right), min(box[3], bottom)
     return (x1, y1, x2, y2) if x1 < x2 and y1 < y2 else seen
 

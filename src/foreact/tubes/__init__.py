@@ -1,1 +1,1 @@
-"""Who is there: the micro-tube detectors and the tube metrics."""
+"""Action tubes: TPnet's linking and future tubes, and tubes from tracks."""

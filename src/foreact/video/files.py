@@ -117,7 +117,7 @@ def _read_picture(path: Path) -> Image:
         image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB)
     except PIL.Image.DecompressionBombError:
         raise too_large(str(path)) from None
-    except (OSError, ValueError):
+    except OSError, ValueError:
         image = None
     if image is None:
         raise VideoError(f"{path}: not a readable picture. Replace or remove it.")

@@ -26,7 +26,7 @@ from foreact.video.decoding import (
 from foreact.video.files import Source, stated_frames
 from foreact.video.live import Link, LiveSource, Shot
 from foreact.video.playback import play
-from foreact.video.reception import IN_BURSTS, UNSTAMPED, shots_of
+from foreact.video.receiver import IN_BURSTS, UNSTAMPED, shots_of
 
 SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https")
 OPEN_S = 12.0
@@ -117,7 +117,7 @@ def _link(container: av.container.InputContainer, name: str) -> Link:
     stream = picture_stream(container, name)
     stream.cctx.thread_type = "SLICE"  # threads that take a frame each hold frames back
 
-    def shots() -> Generator[Shot, None, None]:
+    def shots() -> Generator[Shot]:
         try:
             with container:
                 yield from shots_of(container, stream, name)
@@ -140,7 +140,7 @@ def _camera_link(number: int) -> Link:
             "that no other program holds it, and that this one may use it."
         )
 
-    def shots() -> Generator[Shot, None, None]:
+    def shots() -> Generator[Shot]:
         try:
             while (image := camera.read()[1]) is not None:
                 yield Shot(None, partial(_from_bgr, cast(Image, image)))

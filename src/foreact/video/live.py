@@ -30,7 +30,7 @@ class Link:
     """One connection. Its shots end, or raise a `VideoError`, when it is lost."""
 
     rate: Fraction
-    shots: Generator[Shot, None, None]
+    shots: Generator[Shot]
 
 
 class LiveSource:
@@ -57,7 +57,7 @@ class LiveSource:
         """The present, on the frames' clock."""
         return 0.0 if self._started_at is None else time.monotonic() - self._started_at
 
-    def __iter__(self) -> Generator[Frame, None, None]:
+    def __iter__(self) -> Generator[Frame]:
         reader = threading.Thread(target=self._read, name="foreact-live", daemon=True)
         reader.start()
         try:

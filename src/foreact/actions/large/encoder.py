@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from foreact.actions.config import Budget, Emphasis, RecogniserConfig
-from foreact.actions.large.rivals import RIVALS
+from foreact.actions.large.distractors import RIVALS
 from foreact.core.arrays import Floats
 from foreact.core.cache import Arrays, cached_arrays, digest
 from foreact.core.errors import SettingError, require_extra

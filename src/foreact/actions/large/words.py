@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from foreact.actions.config import MARGIN
+from foreact.actions.large.distractors import RIVALS
 from foreact.actions.large.encoder import WITH_XCLIP, XCLIP, LargeEncoder, spoken
-from foreact.actions.large.rivals import RIVALS
 from foreact.actions.recogniser import Answers, worth_watching
 from foreact.actions.watcher import Watcher
 from foreact.core.arrays import Floats

@@ -45,14 +45,14 @@ class Finder:
             self._by_name[_loosely(parts[-1])].append(parts)
 
     @classmethod
-    def under(cls, root: Path) -> "Finder":
+    def under(cls, root: Path) -> Finder:
         if root.is_file():
             return cls([(tidy_name(root.stem), root)])
         found = names_under(root).items()
         return cls((n, p) for n, p in found if p.suffix.lower() in MEDIA_SUFFIXES or p.is_dir())
 
     @classmethod
-    def beside(cls, folder: Path) -> "Finder":
+    def beside(cls, folder: Path) -> Finder:
         """The videos in `folder` itself, and all those in its `videos`."""
         near = (path for path in sorted(folder.iterdir()) if path.suffix.lower() in VIDEO_SUFFIXES)
         inside = cls.under(folder / "videos").files

@@ -51,7 +51,7 @@ class Probe:
                 container.seek(wanted, stream=stream)
                 found = next(f for f in container.decode(stream) if (f.pts or wanted + 1) >= wanted)
                 return Display(stream, str(self.path))(found) if found.pts == wanted else None
-        except (av.FFmpegError, StopIteration):
+        except av.FFmpegError, StopIteration:
             return None
 
 

@@ -23,7 +23,7 @@ from foreact.data.dataset import Dataset
 from foreact.data.splits import PARTS, Split
 from foreact.data.tables import read_table
 from foreact.jobs.evaluation.summary import over_splits
-from foreact.jobs.spread import Spread
+from foreact.jobs.parallel import Spread
 
 SPLIT_MARK = "{split}"
 

@@ -17,7 +17,7 @@ from foreact.data.splits import Split
 from foreact.jobs.evaluation import Request
 from foreact.jobs.evaluation.each_video import each_video
 from foreact.jobs.evaluation.streaming import new_stream, shared_classes
-from foreact.jobs.spread import Note
+from foreact.jobs.parallel import Note
 from foreact.stream import Stream
 from foreact.tubes.mistakes import MOST
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from foreact.core.cache import Arrays, cache_folder, digest, file_stamp, load_arrays, save_arrays
 from foreact.core.progress import log
 from foreact.jobs.evaluation import Request
-from foreact.jobs.spread import Note
+from foreact.jobs.parallel import Note
 from foreact.stream import Stream
 
 

@@ -61,7 +61,9 @@ def score(request: Request) -> Evaluation:
     true, ours = labels["next"][known], chances["next"][known]
     counts = np.zeros((len(actions) + 1,) * 2, int)
     np.add.at(counts, (true, ours.argmax(1)), 1)
-    answers = list(map(Answer, ours.max(1).tolist(), (ours.argmax(1) == true).tolist()))
+    answers = list(
+        map(Answer, ours.max(1).tolist(), (ours.argmax(1) == true).tolist(), strict=False)
+    )
     return Evaluation(scores, Confusion(list(actions), counts[:-1].tolist()), answers)
 
 

@@ -16,16 +16,16 @@ from foreact.core.errors import DataError
 from foreact.core.progress import QUIET
 from foreact.core.results import Result
 from foreact.core.tube import Tube
+from foreact.detection.tpnet.detector import Tpnet
+from foreact.detection.tpnet.flow_images import published_flow
 from foreact.jobs.evaluation import Request
 from foreact.jobs.evaluation.each_video import each_video
-from foreact.jobs.spread import Note
+from foreact.jobs.parallel import Note
 from foreact.stream import Stream
 from foreact.tubes.metrics import stacked
 from foreact.tubes.predictions import SHARES, WHOLE, Predictions
 from foreact.tubes.shown import Shown
 from foreact.tubes.table import TubeTable
-from foreact.tubes.tpnet.detector import Tpnet
-from foreact.tubes.tpnet.flow_images import published_flow
 from foreact.tubes.truth import Truth
 
 PEOPLE = "people"  # beside the shares, among a video's tables

@@ -23,7 +23,7 @@ class Job:
 
     datasets: list[Dataset]
     split_names: list[str | None]
-    run: "Run"
+    run: Run
     folder: Path  # where the graphs go; it becomes the model folder
     start: Model | None  # --from
     detector: str | None  # --detector

@@ -21,10 +21,10 @@ from foreact.core.model_folder import (
 )
 from foreact.core.settings import Settings
 from foreact.core.tube import PERSON
+from foreact.detection.hub.config import KIND, HubConfig
+from foreact.detection.hub.detector import hub_part
 from foreact.jobs.following import detector_files, follower_of
 from foreact.jobs.presets import Job
-from foreact.tubes.hub.config import KIND, HubConfig
-from foreact.tubes.hub.detector import hub_part
 
 
 class Config(Settings):

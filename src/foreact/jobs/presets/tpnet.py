@@ -2,10 +2,10 @@
 
 from foreact.core.errors import DataError, SettingError
 from foreact.core.model_folder import PartRecord, Role
+from foreact.detection.tpnet.config import TpnetConfig
+from foreact.detection.tpnet.samples import load_clips
+from foreact.detection.tpnet.training import KIND, train_tpnet
 from foreact.jobs.presets import Job
-from foreact.tubes.tpnet.config import TpnetConfig
-from foreact.tubes.tpnet.samples import load_clips
-from foreact.tubes.tpnet.training import KIND, train_tpnet
 
 CONFIG = TpnetConfig()
 

@@ -11,11 +11,11 @@ from foreact.core.errors import DataError, ForeactError, SettingError, VideoErro
 from foreact.core.model_folder import Model, ModelLike, load_model, shipped_model, shipped_models
 from foreact.core.progress import QUIET, Progress, log
 from foreact.core.results import Result
+from foreact.jobs.parallel import Spread
 from foreact.jobs.run import outputs
 from foreact.jobs.run.folders import RunFolders
 from foreact.jobs.run.sources import Origin, SourceLike, expand, origin_of, videos_in
 from foreact.jobs.run.watching import Watch
-from foreact.jobs.spread import Spread
 from foreact.stream import Stream
 
 Models = ModelLike | Sequence[ModelLike] | None
@@ -23,7 +23,7 @@ Models = ModelLike | Sequence[ModelLike] | None
 
 def predict(
     source: SourceLike | None = None, *models: ModelLike, model: Models = None, **options: Any
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """The result of each frame of one source, as `foreact run` would write it.
 
     `source` is a video, a folder of frames, a camera's number, a URL or a feature file; without

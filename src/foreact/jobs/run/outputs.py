@@ -14,7 +14,7 @@ from foreact.jobs.run.watching import Seen, Watch
 from foreact.report import bouts, label_exports, track_tables
 from foreact.report.overlay import Overlay
 from foreact.report.run_folder import ANNOTATED, PREDICTIONS, RECORD, RunRecord
-from foreact.video.overlap import behind
+from foreact.video.prefetch import behind
 from foreact.video.writer import FILE_TICK, LIVE_TICK, VideoWriter
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def bar(progress: Progress, watch: Watch) -> Iterator[Output]:
 
 
 @contextmanager
-def served(server: "LiveServer", watch: Watch) -> Iterator[Output]:
+def served(server: LiveServer, watch: Watch) -> Iterator[Output]:
     """Holds a recording to its own pace, so that it can be watched."""
     live, zero_at = watch.live, time.monotonic()
 

@@ -18,7 +18,7 @@ from foreact.stream import Stream
 from foreact.video.files import Source, open_video, survey
 from foreact.video.links import open_camera, open_url
 from foreact.video.live import LiveSource
-from foreact.video.overlap import ahead
+from foreact.video.prefetch import ahead
 
 if TYPE_CHECKING:
     from foreact.steps.feature_file import FeatureFile
@@ -87,7 +87,7 @@ class Watch:
         stated = self.source.expected_frames
         return stated and math.ceil(min(stated, self.duration_s * self.source.rate))
 
-    def results(self) -> Generator[Result, None, None]:
+    def results(self) -> Generator[Result]:
         with closing(self.seen):  # a caller who stops early lets go of the camera at once
             for seen in self.seen:
                 yield seen.result
@@ -99,7 +99,7 @@ class Watch:
         self.size = first.size
         return itertools.chain(iter([first]), self.seen)  # a spent iterator lets go of its picture
 
-    def _of_frames(self, source: Source) -> Generator[Seen, None, None]:
+    def _of_frames(self, source: Source) -> Generator[Seen]:
         # A live frame that was fetched ahead would be stale by its turn.
         frames = self.live.__iter__() if self.live else ahead(source)
         count = 0
@@ -112,7 +112,7 @@ class Watch:
         if self.given is not None:
             self.given.check_length(count)
 
-    def _of_features(self, rows: Iterable[tuple[Any, float]]) -> Generator[Seen, None, None]:
+    def _of_features(self, rows: Iterable[tuple[Any, float]]) -> Generator[Seen]:
         for row, time_s in rows:
             if time_s >= self.duration_s:
                 return

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foreact.core.arrays import Floats, Ints
-from foreact.steps.compact.knowledge import PHASES, STRETCHES, Knowledge
+from foreact.steps.compact.statistics import PHASES, STRETCHES, Knowledge
 from foreact.steps.metrics import softmax
 
 SPANS = (0.0, 0.1, 0.4, 2.0, np.inf)  # of the running averages, in median steps

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from foreact.core.arrays import Floats
-from foreact.steps.compact.knowledge import Layout
 from foreact.steps.compact.samples import Samples
+from foreact.steps.compact.statistics import Layout
 
 TINY = 1e-9
 

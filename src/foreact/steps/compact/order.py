@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from foreact.core.arrays import Ints
-from foreact.steps.compact.knowledge import PHASES, Layout, Order
 from foreact.steps.compact.prototypes import LEAD_IN
+from foreact.steps.compact.statistics import PHASES, Layout, Order
 from foreact.steps.config import Names
 from foreact.steps.metrics import NO_LABEL
 from foreact.steps.timeline import Timeline

@@ -5,8 +5,8 @@ import numpy as np
 from foreact.core.arrays import Floats
 from foreact.core.model_folder import Part
 from foreact.steps.compact.config import CompactConfig
-from foreact.steps.compact.knowledge import Knowledge
 from foreact.steps.compact.memory import Memory
+from foreact.steps.compact.statistics import Knowledge
 from foreact.steps.config import StepsFacts
 
 

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from foreact.core.arrays import Floats
-from foreact.steps.compact.knowledge import STRETCHES, Layout, Prototypes
+from foreact.steps.compact.statistics import STRETCHES, Layout, Prototypes
 from foreact.steps.metrics import NO_LABEL
 from foreact.steps.timeline import Timeline
 
@@ -28,7 +28,7 @@ class Sums:
     rows: int  # how many went into the products
     classes: Floats  # (2, C, D)
 
-    def __add__(self, other: Self) -> "Sums":
+    def __add__(self, other: Self) -> Sums:
         products, classes = self.products + other.products, self.classes + other.classes
         return Sums(products, self.rows + other.rows, classes)
 

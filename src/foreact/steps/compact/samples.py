@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from foreact.core.arrays import Bools, Floats, Ints
-from foreact.steps.compact.knowledge import Knowledge
 from foreact.steps.compact.memory import Memory
 from foreact.steps.compact.prototypes import held_rows
+from foreact.steps.compact.statistics import Knowledge
 from foreact.steps.metrics import NO_LABEL
 from foreact.steps.timeline import Timeline
 

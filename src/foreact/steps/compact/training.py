@@ -18,12 +18,12 @@ from foreact.learning.export import export_graph
 from foreact.learning.loop import fit
 from foreact.learning.task import Run
 from foreact.steps.compact.config import CompactConfig
-from foreact.steps.compact.knowledge import Knowledge, Layout
 from foreact.steps.compact.memory import Memory
 from foreact.steps.compact.network import CompactNetwork
 from foreact.steps.compact.order import count_order, lay_out
 from foreact.steps.compact.prototypes import fit_prototypes, mean_row, sum_up
 from foreact.steps.compact.samples import Samples, joined, take_samples
+from foreact.steps.compact.statistics import Knowledge, Layout
 from foreact.steps.compact.task import CompactTask, inputs_of
 from foreact.steps.timeline import Corpus, Timeline, goal_priors, onsets
 

@@ -28,12 +28,12 @@ def read_json(path: Path) -> Any:
         return json.loads(read_text(path))
     except json.JSONDecodeError as error:
         cause = f"{path}:{error.lineno}: not valid JSON ({error.msg})"
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         cause = f"{path}: the JSON is nested too deeply, or holds an endless number"
     raise DataError(f"{cause}. Export it again.")
 
 
-def checked(content: object, kind: TypeAdapter[T], path: Path) -> T:
+def checked[T](content: object, kind: TypeAdapter[T], path: Path) -> T:
     try:
         return kind.validate_python(content)
     except ValidationError as error:

@@ -25,7 +25,7 @@ def root_tag(path: Path) -> str | None:
             return str(root.tag)
     except DefusedXmlException:
         raise DataError(f"{path}: has a DOCTYPE, which is not read. Delete that part.") from None
-    except (ParseError, ValueError, LookupError):
+    except ParseError, ValueError, LookupError:
         pass
     return None
 

@@ -1,0 +1,1 @@
+"""Who is there: the compact detector, TPnet and hub detectors."""

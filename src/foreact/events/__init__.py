@@ -1,0 +1,1 @@
+"""What happened: results become events."""

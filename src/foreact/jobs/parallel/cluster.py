@@ -1,0 +1,118 @@
+"""Workers on Ray: a private one on this machine, or a cluster that is already running."""
+
+import logging
+import os
+import signal
+import socket
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
+from typing import Any
+from unittest import mock
+
+import ray
+from ray import exceptions
+from ray._private import node, ray_constants
+
+from foreact.core.cores import core_count
+from foreact.core.errors import ForeactError, SettingError
+from foreact.core.graph import wants_cuda
+from foreact.jobs.parallel.worker import Outcome, Parcel, do
+
+LOCAL = "local"
+JOIN_S = 10.0
+MOST_AT_ONCE = 1024  # Ray queues those that find no free core, and may grow the cluster for them
+_STORE_BYTES = 256 * 2**20  # videos and results go by disk, so Ray's shared memory can be small
+_SILENT: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+
+
+class Cluster:
+    deaths: tuple[type[Exception], ...] = (
+        exceptions.WorkerCrashedError,
+        exceptions.NodeDiedError,
+        exceptions.LocalRayletDiedError,
+        exceptions.OutOfMemoryError,
+        exceptions.ObjectLostError,
+    )
+
+    def __init__(self, parcel: Parcel, address: str, size: int | None, device: str | None) -> None:
+        self.size = size or MOST_AT_ONCE
+        self._tasks: dict[int, Any] = {}
+        with ExitStack() as stack:
+            if not ray.is_initialized():  # a caller's own connection is used, and left open
+                stack.enter_context(connected(address, size))
+            gpus = int(device == "cuda" or (wants_cuda(device) and _has_gpus()))
+            if gpus and not _has_gpus():
+                raise SettingError(f"The cluster {address} has no GPU. Use --device cpu.")
+            self._do = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=0, max_calls=0)(do)
+            self._parcel = ray.put(parcel)
+            self._connection = stack.pop_all()
+
+    def submit(self, slot: int, key: object) -> Future[Outcome]:
+        self._tasks[slot] = self._do.remote(self._parcel, key)
+        future: Future[Outcome] = self._tasks[slot].future()
+        return future
+
+    def close(self) -> None:
+        with self._connection:
+            for task in self._tasks.values():
+                ray.cancel(task, force=True)
+
+
+def _has_gpus() -> bool:
+    return bool(ray.cluster_resources().get("GPU"))
+
+
+@contextmanager
+def connected(address: str, workers: int | None) -> Iterator[None]:
+    """Joins the cluster at `address`, or starts a local Ray that nothing outside can reach."""
+    with ExitStack() as stack:
+        stack.enter_context(mock.patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"))
+        if address.rpartition(":")[0] in ("127.0.0.1", "localhost") or address == LOCAL:
+            stack.enter_context(_on_loopback())
+        on_sigterm = signal.getsignal(signal.SIGTERM)
+        stack.callback(ray.shutdown)
+        if address == LOCAL:
+            _start(workers or core_count())
+        else:
+            _join(address)
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_sigterm)  # `ray.init` replaces it
+        yield
+
+
+@contextmanager
+def _on_loopback() -> Iterator[None]:
+    """Ray's one-machine mode, the default on macOS. Without it, Ray listens on every interface."""
+    with (
+        mock.patch.dict(os.environ, {ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}),
+        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+    ):
+        yield
+
+
+def _start(workers: int) -> None:
+    # Ray's API server asks the clouds' metadata addresses where it is, even with the dashboard
+    # and usage statistics off. It has no switch, and tasks do not need it.
+    with mock.patch.object(node.Node, "start_api_server"):
+        try:
+            ray.init(LOCAL, num_cpus=workers, object_store_memory=_STORE_BYTES, **_SILENT)
+        except Exception as error:  # it raises the base class itself
+            raise ForeactError(
+                f"The local Ray did not start ({str(error).strip()}). "
+                "Try again, or leave out --cluster: the cores are used without Ray too."
+            ) from None
+
+
+def _join(address: str) -> None:
+    host, _, port = address.rpartition(":")
+    try:
+        if address != "auto":  # Ray itself would go on trying for minutes
+            socket.create_connection((host.strip("[]"), int(port)), JOIN_S).close()
+        ray.init(address, **_SILENT)
+    except (OSError, ValueError, RuntimeError, exceptions.RayError) as error:
+        raise SettingError(
+            f"--cluster {address}: cannot join it ({str(error).strip()}). "
+            "Check that it is running, at the address that `ray start --head` printed."
+        ) from None

@@ -1,0 +1,145 @@
+"""The one way from a frame to a result."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from foreact.core.arrays import Floats, Image
+from foreact.core.detections import Detections
+from foreact.core.errors import ForeactError, SettingError
+from foreact.core.frame import Frame
+from foreact.core.model_folder import ModelLike
+from foreact.core.progress import QUIET, Progress
+from foreact.core.results import Event, Intent, Result, WeakPicture
+from foreact.core.tube import PERSON, Tube
+from foreact.core.zone import ZoneLike, checked_zones
+from foreact.stream.parts import Options, assemble
+from foreact.stream.people import People
+from foreact.tracking.track import Track
+
+MAX_HORIZON_S = 60.0
+SIDE_RANGE = (32, 8192)
+
+
+class Stream:
+    """What is remembered about one video. A new video needs a new stream.
+
+    `models` are folders, shipped names or loaded models; without any, the shipped ones run.
+    `horizon` is how many seconds ahead to forecast. `zones` are watched, and `on_event` hears of
+    each warning, entry and exit. `detector` is a hub model that finds `detector_class` in place of
+    ours, and `actions` are names to recognise from their words alone. `max_side` is the longest
+    side of the picture that the detector sees: raise it for small people. `keep_tubes` makes
+    `tubes()` available, at the price of memory that grows with the video.
+    """
+
+    def __init__(
+        self,
+        *models: ModelLike,
+        horizon: float = 1.0,
+        zones: ZoneLike | Iterable[ZoneLike] = (),
+        on_event: Callable[[Event], object] | None = None,
+        detector: str | None = None,
+        detector_class: str = PERSON,
+        actions: Sequence[str] = (),
+        max_side: int | None = None,
+        device: str | None = None,
+        keep_tubes: bool = False,
+        progress: Progress = QUIET,
+    ) -> None:
+        if not 0 < horizon <= MAX_HORIZON_S:
+            raise SettingError(
+                f"The horizon is {horizon:g}. Give seconds above 0, up to {MAX_HORIZON_S:g}."
+            )
+        if max_side is not None and not SIDE_RANGE[0] <= max_side <= SIDE_RANGE[1]:
+            raise SettingError(
+                f"The max side is {max_side}. Give {SIDE_RANGE[0]} to {SIDE_RANGE[1]} pixels."
+            )
+        if detector_class != PERSON and not detector:
+            raise SettingError(f"Finding {detector_class!r} needs a hub model. Add --detector.")
+        self.horizon, self.zones = horizon, checked_zones(zones)
+        options = Options(
+            detector,
+            detector_class,
+            actions,
+            max_side,
+            device,
+            keep_tubes,
+            progress,
+            bool(self.zones),
+        )
+        self.parts = assemble(models, options)
+        self.detections: Detections | None = None  # of the newest frame, the unsure ones too
+        self._people = People(self.parts, self.zones, horizon)
+        self._on_event = on_event
+        self._frame: Frame | None = None
+        self._index, self._time_s = -1, -math.inf
+
+    @property
+    def tracks(self) -> list[Track]:
+        """Of the newest frame, the unsure ones too."""
+        return self._people.tracks
+
+    def step(self, image: Image, time_s: float, detections: Any = None) -> Result:
+        """Take the next frame, an (H, W, 3) uint8 RGB array, and its time in seconds.
+
+        `detections` replace the detector's: see `Detections.of` for the forms that they may take.
+        """
+        parts, image = self.parts, _checked(image)
+        given = None if detections is None else Detections.of(detections)
+        frame = self._frame = Frame(self._advance(time_s), float(time_s), image)
+        self.detections = parts.detector.step(frame) if given is None and parts.detector else given
+        actors, events = self._people.step(frame, self.detections)
+        intent = parts.anticipator.step(frame) if parts.anticipator else Intent()
+        if self._on_event:
+            for event in events:
+                self._on_event(event)
+        time = round(frame.time_s, 6)
+        return Result(
+            frame.index, time, actors, *intent, events if self.zones else None, WeakPicture(image)
+        )
+
+    def step_features(self, row: Floats, time_s: float) -> Result:
+        """Take the next row of a feature file in place of a frame."""
+        if self.parts.anticipator is None:
+            raise ForeactError("Features need a whole-scene steps model. Name one with --model.")
+        index = self._advance(time_s)
+        intent = self.parts.anticipator.step_features(row, float(time_s))
+        return Result(index, round(float(time_s), 6), (), *intent)
+
+    def tubes(self, *, trimmed: bool = False, ahead_s: Sequence[float] = ()) -> list[Tube]:
+        """The tubes of all classes so far, best first.
+
+        `trimmed` says that every action spans the whole video. `ahead_s` gives the time from the
+        newest frame to each later frame on which a future box is wanted.
+        """
+        maker, frame = self.parts.tube_maker, self._frame
+        if maker is None:
+            raise ForeactError("Tubes need a model with actions and Stream(..., keep_tubes=True).")
+        if frame is None:
+            return []
+        ahead = np.array(ahead_s, float)
+        tubes = maker.tubes(
+            trimmed, lambda tracks: self.parts.forecaster.forecast(frame, tracks, ahead).boxes
+        )
+        return sorted(tubes, key=lambda tube: -tube.score)
+
+    def _advance(self, time_s: float) -> int:
+        if not self._time_s < time_s < math.inf:
+            after = f" after {self._time_s:g}" if self._index >= 0 else ""
+            raise ForeactError(
+                f"time_s is {time_s:g}{after}. "
+                "Pass rising times in seconds, and make a new Stream for a new video."
+            )
+        self._index, self._time_s = self._index + 1, time_s
+        return self._index
+
+
+def _checked(image: Image) -> Image:
+    image = np.ascontiguousarray(image)
+    if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
+        raise ForeactError(
+            f"The image is {image.dtype} of shape {image.shape}. Pass (H, W, 3) uint8 RGB."
+        )
+    return image
