@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from foreact.core.arrays import Image
+from foreact.core.tube import PERSON
 
 Box = tuple[float, float, float, float]  # x1, y1, x2, y2 in source pixels
 EventKind = Literal["warning", "entry", "exit"]
@@ -78,11 +79,13 @@ class Actor:
     now: tuple[Guess, ...] | None = None  # these three come from a steps model that reads tracks
     next: tuple[Guess, ...] | None = None
     goal: tuple[Guess, ...] | None = None
+    category: str = PERSON  # what the detector was asked to find
 
     def to_dict(self) -> dict[str, Any]:
         zones = {name: outlook._asdict() for name, outlook in self.zones.items()}
         return {
             "id": self.id,
+            **({} if self.category == PERSON else {"category": self.category}),
             "box": list(self.box),
             "score": self.score,
             "action": self.action,
@@ -103,6 +106,7 @@ class Actor:
             tuple(map(FutureBox.from_dict, fields["future"])),
             {name: Outlook(**outlook) for name, outlook in fields.get("zones", {}).items()},
             *_intent_from(fields),
+            fields.get("category", PERSON),
         )
 
 
@@ -160,7 +164,7 @@ class Result:
             confidence=np.array([actor.score for actor in actors], np.float32),
             class_id=np.zeros(len(actors), int),
             tracker_id=np.array([actor.id for actor in actors], int),
-            data={"class_name": np.array([actor.action or "person" for actor in actors], str)},
+            data={"class_name": np.array([a.action or a.category for a in actors], str)},
         )
 
     def _repr_png_(self) -> bytes:

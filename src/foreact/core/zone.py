@@ -82,8 +82,8 @@ class Zone:
 ZoneLike = Zone | str
 
 
-def checked_zones(zones: ZoneLike | Iterable[ZoneLike]) -> tuple[Zone, ...]:
-    given = [zones] if isinstance(zones, ZoneLike) else zones
+def checked_zones(zones: ZoneLike | Iterable[ZoneLike] | None) -> tuple[Zone, ...]:
+    given = [zones] if isinstance(zones, ZoneLike) else zones or ()
     parsed = tuple(zone if isinstance(zone, Zone) else Zone.parse(zone) for zone in given)
     names = [zone.name for zone in parsed]
     if twice := [name for name in names if names.count(name) > 1]:

@@ -29,7 +29,7 @@ class LiveServer:
         self,
         title: str = "Live",
         *,
-        zones: Iterable[ZoneLike] = (),
+        zones: ZoneLike | Iterable[ZoneLike] | None = None,
         host: str = "127.0.0.1",
         port: int | None = None,
         token: str | None = None,

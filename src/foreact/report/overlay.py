@@ -8,7 +8,8 @@ import numpy as np
 
 from foreact.core.arrays import Floats, Image
 from foreact.core.results import Actor, Event, Result
-from foreact.core.zone import Zone, checked_zones
+from foreact.core.tube import PERSON
+from foreact.core.zone import ZoneLike, checked_zones
 from foreact.report.colours import ALERT, INK, MUTED, PAPER, PEOPLE, SLATE, person_colour
 from foreact.report.lettering import chip, chip_height, fitted_chip, paste
 from foreact.report.shapes import draw_box, draw_line, draw_path, outlines, snapped
@@ -24,10 +25,11 @@ _Area = tuple[int, int, int, int]
 class Overlay:
     """Give it one video's results in order: it keeps recent zone events on the picture."""
 
-    def __init__(self, zones: Iterable[Zone | str] = ()) -> None:
+    def __init__(self, zones: ZoneLike | Iterable[ZoneLike] | None = None) -> None:
         self._zones = checked_zones(zones)
         self._first_size: tuple[int, ...] | None = None
         self._events: deque[Event] = deque(maxlen=3)
+        self._category = PERSON  # kept, since an exit outlasts its actor
 
     def draw(self, image: Image, result: Result) -> Image:
         """A copy of `image`, an (H, W, 3) uint8 RGB array, with `result` on it."""
@@ -48,9 +50,11 @@ class Overlay:
 
     def _draw_events(self, canvas: Image, result: Result, size: int) -> None:
         self._events.extend(event for event in result.events or () if event not in self._events)
+        if result.actors:
+            self._category = result.actors[0].category
         recent = [event for event in self._events if 0 <= result.time - event.time < EVENT_SHOWN_S]
         for row, event in enumerate(reversed(recent), 1):
-            text = f"person {event.id} {EVENT_WORDS[event.kind]} {event.zone}"
+            text = f"{self._category} {event.id} {EVENT_WORDS[event.kind]} {event.zone}"
             label = chip(text, size, PAPER, ALERT if event.kind == "warning" else INK)
             paste(canvas, label, size // 2, len(canvas) - size // 2 - row * (len(label) + 2))
 
@@ -97,8 +101,8 @@ def _warned(actor: Actor) -> bool:
 def _label_lines(actor: Actor, size: int, *, crowded: bool) -> Iterator[Image]:
     """From the box upwards."""
     doing = actor.now[0].name if actor.now else actor.action
-    name = f"{actor.id} · {doing}" if doing else str(actor.id) if crowded else f"person {actor.id}"
-    yield chip(name, size, INK, person_colour(actor.id))
+    plain = str(actor.id) if crowded else f"{actor.category} {actor.id}"
+    yield chip(f"{actor.id} · {doing}" if doing else plain, size, INK, person_colour(actor.id))
     if actor.next and actor.next[0].name != doing:
         yield chip(f"next: {actor.next[0].name}", size, PAPER, INK)
     if actor.goal:

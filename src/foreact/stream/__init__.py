@@ -1,5 +1,6 @@
 """The one way from a frame to a result."""
 
+import copy
 import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -38,11 +39,11 @@ class Stream:
         self,
         *models: ModelLike,
         horizon: float = 1.0,
-        zones: ZoneLike | Iterable[ZoneLike] = (),
+        zones: ZoneLike | Iterable[ZoneLike] | None = None,
         on_event: Callable[[Event], object] | None = None,
         detector: str | None = None,
         detector_class: str = PERSON,
-        actions: Sequence[str] = (),
+        actions: str | Iterable[str] | None = None,
         max_side: int | None = None,
         device: str | None = None,
         keep_tubes: bool = False,
@@ -62,7 +63,7 @@ class Stream:
         options = Options(
             detector,
             detector_class,
-            actions,
+            [actions] if isinstance(actions, str) else list(actions or ()),
             max_side,
             device,
             keep_tubes,
@@ -72,7 +73,7 @@ class Stream:
         self.parts = assemble(models, options)
         self.detections: Detections | None = None  # of the newest frame, the unsure ones too
         self._people = People(self.parts, self.zones, horizon)
-        self._on_event = on_event
+        self.detector_class, self._on_event = detector_class, on_event
         self._frame: Frame | None = None
         self._index, self._time_s = -1, -math.inf
 
@@ -91,6 +92,8 @@ class Stream:
         frame = self._frame = Frame(self._advance(time_s), float(time_s), image)
         self.detections = parts.detector.step(frame) if given is None and parts.detector else given
         actors, events = self._people.step(frame, self.detections)
+        if self.detector_class != PERSON:
+            actors = tuple(copy.replace(actor, category=self.detector_class) for actor in actors)
         intent = parts.anticipator.step(frame) if parts.anticipator else Intent()
         if self._on_event:
             for event in events:
@@ -125,7 +128,14 @@ class Stream:
         )
         return sorted(tubes, key=lambda tube: -tube.score)
 
-    def _advance(self, time_s: float) -> int:
+    def _advance(self, time_s: Any) -> int:
+        try:
+            time_s = float(time_s)
+        except TypeError, ValueError:
+            raise ForeactError(
+                f"time_s is {time_s!r}. Pass seconds: without timestamps, the frame's number "
+                "divided by the frame rate."
+            ) from None
         if not self._time_s < time_s < math.inf:
             after = f" after {self._time_s:g}" if self._index >= 0 else ""
             raise ForeactError(
