@@ -28,7 +28,7 @@ def show(title: str, values: Mapping[str, float]) -> None:
 
 
 def ours(video: Sequence[Frame], given: Sequence[Detections]) -> scores.People:
-    steps = map(Tracker().step, video, given, strict=False)
+    steps = map(Tracker().step, video, given, strict=True)
     return [{track.id: track.box for track in tracks if track.id} for tracks in steps]
 
 

@@ -70,7 +70,7 @@ def main(jhmdb: Path) -> None:
 
     labels = [video.split("/")[0] for video in videos]
     truth = np.array([dataset.actions.index(label) for label in labels])
-    films = np.array(list(map(film_of, videos, labels, strict=False)))
+    films = np.array(list(map(film_of, videos, labels, strict=True)))
     names = encoder.phrases("person", dataset.actions)
     for name, vectors in looks.items():
         trained = held_out_scores(np.array(vectors), truth, films).argmax(1) == truth

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
@@ -19,7 +19,6 @@ BUILTIN = Path(__file__).parent.parent / "builtin"
 _REMEDY = "Copy the model folder again, or retrain it."
 
 Role = Literal["detector", "recogniser", "forecaster", "anticipator", "intent"]
-S = TypeVar("S", bound=Settings)
 
 
 class PartRecord(BaseModel):
@@ -96,10 +95,10 @@ class Part:
     model: Model
     record: PartRecord
 
-    def config(self, kind: type[S]) -> S:
+    def config[S: Settings](self, kind: type[S]) -> S:
         return self._checked(kind, self.record.settings)
 
-    def facts(self, kind: type[S]) -> S:
+    def facts[S: Settings](self, kind: type[S]) -> S:
         return self._checked(kind, self.record.facts)
 
     def unknown_kind(self) -> ModelError:
@@ -108,7 +107,7 @@ class Part:
             "Upgrade foreact."
         )
 
-    def _checked(self, kind: type[S], values: dict[str, Any]) -> S:
+    def _checked[S: Settings](self, kind: type[S], values: dict[str, Any]) -> S:
         try:
             return kind.model_validate(values)
         except ValidationError as error:

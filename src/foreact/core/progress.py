@@ -3,9 +3,6 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
-
-T = TypeVar("T")
 
 Update = Callable[[int, str], None]  # how many are done, and a few words of status
 
@@ -19,7 +16,7 @@ class Progress:
     def task(self, title: str, total: int | None) -> Iterator[Update]:
         yield lambda done, status: None
 
-    def over(self, items: Iterable[T], title: str, total: int | None) -> Iterator[T]:
+    def over[T](self, items: Iterable[T], title: str, total: int | None) -> Iterator[T]:
         with self.task(title, total) as update:
             for done, item in enumerate(items, 1):
                 yield item

@@ -2,14 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from foreact.core.errors import ForeactError
 from foreact.core.settings import first_problem
-
-M = TypeVar("M", bound=BaseModel)
 
 
 def read_stored[M: BaseModel](

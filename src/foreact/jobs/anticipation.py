@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 from foreact.core.errors import SettingError
 from foreact.core.model_folder import PartRecord, Role
@@ -14,8 +13,6 @@ from foreact.learning.task import Run
 from foreact.steps.config import StepsConfig
 from foreact.steps.corpus import load_corpus
 from foreact.steps.timeline import Corpus
-
-Config = TypeVar("Config", bound=StepsConfig)
 
 
 def train_anticipator[Config: StepsConfig](

@@ -10,7 +10,6 @@ import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import timedelta
-from typing import TypeVar
 
 import torch
 from torch import Tensor, distributed, nn
@@ -19,8 +18,6 @@ from foreact.core.errors import TrainingError
 from foreact.core.progress import log
 
 PATIENCE = timedelta(days=7)  # the first may be extracting features; torchrun notices a death
-
-T = TypeVar("T")
 
 
 class _Dismissed(BaseException):

@@ -6,7 +6,7 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -15,8 +15,6 @@ from foreact.core.errors import SettingError
 from foreact.core.graph import check_device
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
-
-T = TypeVar("T")
 
 
 def device_for(asked: str | None) -> torch.device:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -21,10 +21,6 @@ class Named(Protocol):
 
     @property
     def names(self) -> Sequence[str]: ...
-
-
-Net = TypeVar("Net", bound=nn.Module)
-Batch = TypeVar("Batch", bound=Named)
 
 
 @dataclass(frozen=True)

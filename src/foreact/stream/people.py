@@ -46,7 +46,7 @@ class People:
         outlooks: list[dict[str, Outlook]] = [{} for _ in shown]
         for name, watcher in self._watchers.items():
             found, happened = watcher.step(
-                frame, shown, list(map(_doing, actions, intents, strict=False)), forecast
+                frame, shown, list(map(_doing, actions, intents, strict=True)), forecast
             )
             events += happened
             for own, outlook in zip(outlooks, found, strict=True):
@@ -54,9 +54,9 @@ class People:
 
         times_s = (frame.time_s + self._ahead_s).round(6).tolist()
         futures = map(
-            _future, [times_s] * len(shown), *(a.round(1).tolist() for a in forecast), strict=False
+            _future, [times_s] * len(shown), *(a.round(1).tolist() for a in forecast), strict=True
         )
-        return tuple(map(_actor, shown, actions, futures, outlooks, intents, strict=False)), tuple(
+        return tuple(map(_actor, shown, actions, futures, outlooks, intents, strict=True)), tuple(
             events
         )
 

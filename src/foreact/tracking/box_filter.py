@@ -42,7 +42,7 @@ class BoxFilter:
 
     def __init__(self, box: Box) -> None:
         values = centre_and_size(box)
-        self._axes = list(map(_Axis, values, (1.0, UPRIGHT, 0.0, 0.0), DRIFT, strict=False))
+        self._axes = list(map(_Axis, values, (1.0, UPRIGHT, 0.0, 0.0), DRIFT, strict=True))
         self._size = max(values[2:])
 
     def after(self, gap_s: float) -> Guess:

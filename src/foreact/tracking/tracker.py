@@ -120,7 +120,7 @@ def _kept_in(box: Box, seen: Box, size: tuple[int, int]) -> Box:
     left, top, right, bottom = (
         min(seen[0], 0),
         min(seen[1], 0),
-        *map(max, seen[2:], size, strict=False),
+        *map(max, seen[2:], size, strict=True),
     )
     x1, y1, x2, y2 = max(box[0], left), max(box[1], top), min(box[2], right), min(box[3], bottom)
     return (x1, y1, x2, y2) if x1 < x2 and y1 < y2 else seen

@@ -85,7 +85,7 @@ def place(source: Path, target: Path, labels: Labels) -> None:
         return  # it lies in a folder that is already linked, and nothing may be written there
     target.parent.mkdir(parents=True, exist_ok=True)
     if source.is_relative_to(labels.unpacker.scratch):
-        shutil.move(source, target)
+        source.move(target)
         return
     try:
         target.symlink_to(source.resolve(), source.is_dir())

@@ -62,7 +62,7 @@ def score(request: Request) -> Evaluation:
     counts = np.zeros((len(actions) + 1,) * 2, int)
     np.add.at(counts, (true, ours.argmax(1)), 1)
     answers = list(
-        map(Answer, ours.max(1).tolist(), (ours.argmax(1) == true).tolist(), strict=False)
+        map(Answer, ours.max(1).tolist(), (ours.argmax(1) == true).tolist(), strict=True)
     )
     return Evaluation(scores, Confusion(list(actions), counts[:-1].tolist()), answers)
 

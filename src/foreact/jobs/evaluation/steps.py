@@ -153,9 +153,7 @@ def _with_details(
     sure = np.zeros(len(table))
     given = actions.scores[answered]
     sure[answered] = (softmax(given) if request.models else given).max(1)
-    answers = map(
-        Answer, sure[answered].tolist(), (said == labels)[answered].tolist(), strict=False
-    )
+    answers = map(Answer, sure[answered].tolist(), (said == labels)[answered].tolist(), strict=True)
     wrong = np.flatnonzero(answered & (said != labels))
     mistakes = []
     for row in wrong[np.argsort(-sure[wrong])][:SHOWN_MISTAKES].tolist():

@@ -7,7 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from foreact.core.cores import core_count
 from foreact.core.errors import ForeactError, SettingError, VideoError, require_extra
@@ -20,8 +20,6 @@ TRIES = 3  # for a video whose worker dies
 USUAL_MOST = 16  # workers, unless more are asked for: each holds its own copy of the models
 WORTH_FRAMES = 600  # of a stream's work, to repay the start of the workers
 
-K = TypeVar("K")
-R = TypeVar("R")
 Note = Callable[[str], None]  # shows a few words on how far the video has come
 
 
@@ -67,7 +65,7 @@ class Spread:
     def stays_here(self) -> bool:
         return self.workers == 1 and self.cluster is None
 
-    def over(
+    def over[K, R](
         self, work: Callable[[K, Note], R], videos: Mapping[K, Path], progress: Progress, title: str
     ) -> Generator[tuple[K, R]]:
         """Each key with its `work`'s result, as they finish. The first error ends them all.
@@ -88,7 +86,7 @@ class Spread:
                     update(done, "")
                     yield result
 
-    def _away(self, parcel: Parcel, videos: Mapping[K, Path]) -> Generator[tuple[K, R]]:
+    def _away[K, R](self, parcel: Parcel, videos: Mapping[K, Path]) -> Generator[tuple[K, R]]:
         pool: Pool
         if self.cluster is None:
             from foreact.jobs.parallel.processes import Processes

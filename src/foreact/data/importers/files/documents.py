@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
@@ -10,8 +10,6 @@ from foreact.core.errors import DataError
 from foreact.core.settings import first_problem
 from foreact.data.csv_text import tidy_name
 from foreact.data.limits import first_bytes, read_text
-
-T = TypeVar("T")
 
 Number = Annotated[float, Field(gt=-1e9, lt=1e9)]
 Name = Annotated[str, Field(min_length=1), AfterValidator(tidy_name)]

@@ -179,7 +179,7 @@ def _track(value: Value, video: Video, rate: float, path: Path) -> pl.DataFrame:
     ends = np.append(at[1:], max(last, at[-1]) + 1)
     ends = np.where([key.enabled for key in keys], ends, at + 1)
     check_limit(path, (ends - at).sum(), MAX_ROWS, "boxes")
-    frames = np.unique(np.concatenate([at, *map(np.arange, at, ends, strict=False)]))
+    frames = np.unique(np.concatenate([at, *map(np.arange, at, ends, strict=True)]))
     values = np.array([(k.x, k.y, k.x + k.width, k.y + k.height, k.rotation) for k in keys])
     values[:, 4] = np.unwrap(values[:, 4], period=360)
     times_s, key_times_s = video.time_of(frames), video.time_of(at)
