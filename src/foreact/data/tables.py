@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import polars as pl
@@ -11,17 +12,21 @@ import polars as pl
 from foreact.core.errors import DataError
 from foreact.data.cells import SECONDS, Columns, map_names, refuse_rows, typed
 from foreact.data.csv_text import FORMULA, read_cell
-from foreact.data.limits import MAX_COLUMNS, check_limit
-from foreact.data.sheets import LINE, Row, Workbook, first_row, open_sheets
+from foreact.data.limits import MAX_COLUMNS, check_limit, first_bytes
+from foreact.data.sheets import LINE, WORKBOOK_SUFFIXES, Row, Workbook, first_row, open_sheets
 
 __all__ = [
     "LINE",
     "SECONDS",
     "Columns",
     "column_key",
+    "first_cells",
+    "headers",
+    "is_number",
     "read_headerless",
     "read_table",
     "refuse_rows",
+    "top_rows",
     "write_table",
 ]
 
@@ -127,3 +132,36 @@ def _checked(
             line = table[LINE][table[name].is_null().arg_true()[0]]
             raise DataError(f"{path}:{line}: {name} is empty. Fill it in, or delete the row.")
     return table
+
+
+def top_rows(path: Path) -> list[Row]:
+    """A look at the top of a file, to tell its format. Empty for what is no table."""
+    if not path.is_file():
+        return []
+    status = path.stat()
+    return _top_rows(path.absolute(), status.st_mtime_ns, status.st_size)
+
+
+def first_cells(path: Path) -> list[str]:
+    """Those of the first row, less any empty ones at its end."""
+    cells = [cell.strip() for cell in first_row(rows).cells] if (rows := top_rows(path)) else []
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def headers(path: Path) -> list[set[str]]:
+    """The `column_key`s of each row that could be the header."""
+    return [set(map(column_key, row.cells)) for row in top_rows(path) if len(row.cells) > 1]
+
+
+def is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", cell.strip(), re.A))
+
+
+@lru_cache(maxsize=1)  # several formats ask in turn, and a workbook is slow to open
+def _top_rows(path: Path, *_: int) -> list[Row]:
+    is_text = (
+        not first_bytes(path, 64).lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"<", b"{", b"["))
+    )
+    return open_sheets(path).top_rows() if is_text or path.suffix in WORKBOOK_SUFFIXES else []

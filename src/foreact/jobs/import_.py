@@ -9,11 +9,10 @@ from foreact.core.errors import ForeactError, SettingError
 from foreact.core.progress import QUIET, Progress
 from foreact.core.settings import first_problem
 from foreact.core.writing import whole_folder
-from foreact.data.importers.files.archives import Unpacker
+from foreact.data.importers.archives import Unpacker
+from foreact.data.importers.feature_stores import drop_featureless, write_features
 from foreact.data.importers.formats import read_labels
-from foreact.data.importers.labels import Labels
-from foreact.data.importers.options import Options
-from foreact.data.importers.published.feature_stores import drop_featureless, write_features
+from foreact.data.importers.labels import Labels, Options
 from foreact.data.importers.summary import SHEET, Summary, summarise
 from foreact.data.importers.writer import joined_tables, write_dataset
 from foreact.report.label_sheet import write_sheet

@@ -6,16 +6,15 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from foreact.core.errors import DataError, suggest
-from foreact.core.settings import first_problem
+from foreact.core.settings import Settings, first_problem
 from foreact.core.tube import PERSON
 from foreact.data.boxes import CORNERS, FLAGS
-from foreact.data.facts import VideoFacts
-from foreact.data.importers.files.archives import Unpacker
-from foreact.data.importers.finder import Finder, is_absolute, name_parts, own_name
-from foreact.data.importers.options import Options
+from foreact.data.facts import Rate, Side, VideoFacts
+from foreact.data.folders import Finder, is_absolute, name_parts, own_name
+from foreact.data.importers.archives import Unpacker
 from foreact.data.importers.video import Video
 from foreact.data.limits import MAX_FRAMES, MAX_ROWS, check_limit
 from foreact.data.tables import LINE, Columns, refuse_rows
@@ -38,6 +37,22 @@ SEGMENT_COLUMNS: Columns = {
 }
 OVERRUN_S = 0.5  # a segment may pass its video's end by this much, as the sound often does
 _PEOPLE = {"person", "people", "pedestrian", "ped", "human", "actor", "subject", "__undefined__"}
+
+
+class Options(Settings):
+    videos: Path | None = None
+    fps: Rate | None = None
+    size: tuple[Side, Side] | None = None
+    offset: float | None = None  # the labels' time at a video's first frame, in seconds
+    first_frame: int = Field(0, ge=0, le=1)
+    action: tuple[str, ...] = ()  # the attributes, tiers or columns that hold actions
+    goal: str | None = None  # the tier or column that holds goals
+    rename: dict[str, str] = Field(default_factory=dict)
+    drop: tuple[str, ...] = ()
+    keep: Path | None = None  # a file of class names, one a line
+    features: Path | None = None
+    feature_rate: float | None = Field(None, gt=0, le=1000)
+    skip_missing: bool = False
 
 
 def action_or_person(label: str) -> str:

@@ -8,7 +8,7 @@ import polars as pl
 
 from foreact.core.errors import DataError
 from foreact.data.csv_text import tidy_name
-from foreact.data.importers.files.archives import has_folder
+from foreact.data.importers.archives import has_folder
 from foreact.data.importers.labels import Labels
 from foreact.data.limits import read_lines, read_text
 

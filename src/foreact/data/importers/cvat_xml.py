@@ -10,14 +10,14 @@ import polars as pl
 
 from foreact.core.errors import DataError
 from foreact.data.csv_text import tidy_name
-from foreact.data.importers.files.xml import pieces, whole
+from foreact.data.importers.xml import pieces, whole
 from foreact.data.limits import MAX_FRAMES, MAX_ROWS, check_limit, chunks
 
 ROOT = "annotations"
 _NUMBERS = ("frame", "x1", "y1", "x2", "y2", "rotation")
 _SCHEMA = {
     **dict.fromkeys([*_NUMBERS, "keyframe"], pl.String),
-    **dict.fromkeys(["owner", "look"], pl.Int64),
+    **dict.fromkeys(["owner", "attributes"], pl.Int64),
     "tag": pl.Boolean,
 }
 
@@ -40,15 +40,17 @@ class Owner:
     size: tuple[int, int] | None
 
 
-Look = tuple[str, tuple[tuple[str, str], ...]]  # a label, and the attributes with their values
+LabelAttributes = tuple[
+    str, tuple[tuple[str, str], ...]
+]  # a label, and the attributes with their values
 
 
 @dataclass
 class CvatFile:
     tasks: list[Task] = field(default_factory=list)
     owners: list[Owner] = field(default_factory=list)
-    looks: list[Look] = field(default_factory=list)
-    # frame, x1, y1, x2, y2, rotation, interpolated, tag; task, owner and look index the lists
+    attributes: list[LabelAttributes] = field(default_factory=list)
+    # frame, x1, y1, x2, y2, rotation, interpolated, tag; task, owner and attributes index the lists
     shapes: pl.DataFrame = field(default_factory=pl.DataFrame)
     other_shapes: Counter[str] = field(default_factory=Counter)
 
@@ -57,7 +59,7 @@ def read_cvat_file(path: Path) -> CvatFile:
     # Counting takes seconds, where parsing too many would take minutes.
     check_limit(path, sum(chunk.count(b"<box") for chunk in chunks(path)), MAX_ROWS, "boxes")
     file, task_places = CvatFile(), dict[str | None, int]()
-    looks: dict[object, int] = {}
+    attributes: dict[object, int] = {}
     rows: list[tuple[object, ...]] = []
     batches, owner = [], None
     for parent, shape in pieces(path, ROOT, ("track", "image")):
@@ -73,12 +75,14 @@ def read_cvat_file(path: Path) -> CvatFile:
                 owner = parent
                 file.owners.append(_owner(parent, task_places, path))
             values = tuple([(each.get("name"), each.text) for each in shape])
-            look = looks.setdefault((get("label") or parent.get("label"), values), len(looks))
-            if look == len(file.looks):
-                file.looks.append(_look(parent, shape))
+            entry = attributes.setdefault(
+                (get("label") or parent.get("label"), values), len(attributes)
+            )
+            if entry == len(file.attributes):
+                file.attributes.append(_label_attributes(parent, shape))
             frame = get("frame") or parent.get("id")
             corners = get("xtl"), get("ytl"), get("xbr"), get("ybr")
-            details = get("rotation", "0"), get("keyframe"), len(file.owners) - 1, look
+            details = get("rotation", "0"), get("keyframe"), len(file.owners) - 1, entry
             rows.append((frame, *corners, *details, shape.tag == "tag"))
             if len(rows) == 50_000:
                 batches.append(_typed(rows, path))
@@ -139,7 +143,7 @@ def _size(width: str | None, height: str | None, path: Path) -> tuple[int, int] 
     return size if min(size) > 0 else None
 
 
-def _look(parent: Element, shape: Element) -> Look:
+def _label_attributes(parent: Element, shape: Element) -> LabelAttributes:
     values = ((tidy_name(each.get("name", "")), tidy_name(each.text or "")) for each in shape)
     return tidy_name(shape.get("label") or parent.get("label") or ""), tuple(values)
 

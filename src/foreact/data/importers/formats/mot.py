@@ -7,13 +7,12 @@ import polars as pl
 
 from foreact.core.errors import DataError
 from foreact.core.tube import PERSON
-from foreact.data.importers.files.tabular import first_cells, is_number
-from foreact.data.importers.finder import Finder
+from foreact.data.folders import Finder
 from foreact.data.importers.geometry import fitted
 from foreact.data.importers.labels import Labels, action_or_person
 from foreact.data.importers.video import Video
 from foreact.data.limits import read_lines
-from foreact.data.tables import Columns, read_headerless, refuse_rows
+from foreact.data.tables import Columns, first_cells, is_number, read_headerless, refuse_rows
 
 COLUMNS: Columns = {
     **dict.fromkeys(["frame", "id"], pl.Int64),

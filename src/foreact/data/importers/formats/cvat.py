@@ -9,11 +9,11 @@ import polars as pl
 
 from foreact.core.errors import DataError, suggest
 from foreact.core.tube import PERSON
-from foreact.data.importers.files.xml import root_tag
+from foreact.data.importers.cvat_xml import ROOT, CvatFile, LabelAttributes, Task, read_cvat_file
 from foreact.data.importers.geometry import fitted, upright
 from foreact.data.importers.labels import Labels, action_or_person
-from foreact.data.importers.tools.cvat_file import ROOT, CvatFile, Look, Task, read_cvat_file
 from foreact.data.importers.video import Video
+from foreact.data.importers.xml import root_tag
 from foreact.data.splits import PART_SPELLINGS
 from foreact.data.tables import Columns, column_key
 
@@ -22,8 +22,8 @@ _ABOUT_THE_BOX = {
     *("track", "trackid", "id", "modellabelled", "ignore", "ignored", "score", "confidence"),
     *("occluded", "occlusion", "truncated", "difficult", "visibility", "keyframe", "outside"),
 }
-_LOOK_COLUMNS: Columns = {
-    "look": pl.Int64,
+_ACTION_COLUMNS: Columns = {
+    "attributes": pl.Int64,
     **dict.fromkeys(["label", "track"], pl.String),
     **dict.fromkeys(["ignore", "model_labelled"], pl.Boolean),
 }
@@ -98,10 +98,10 @@ def _add(
 
 def _with_actions(file: CvatFile, labels: Labels, path: Path) -> pl.DataFrame:
     """The shapes with a row for each of their actions, and the flags that attributes hold."""
-    tags = set(file.shapes.filter("tag")["look"])
-    looks = [look for place, look in enumerate(file.looks) if place not in tags]
-    chosen, rows = _action_attributes(looks, labels, path), []
-    for place, (label, pairs) in enumerate(file.looks):
+    tags = set(file.shapes.filter("tag")["attributes"])
+    attributes = [entry for place, entry in enumerate(file.attributes) if place not in tags]
+    chosen, rows = _action_attributes(attributes, labels, path), []
+    for place, (label, pairs) in enumerate(file.attributes):
         values = {column_key(name): value for name, value in pairs}
         said = [(name, value) for name, value in pairs if name in chosen]
         actions = [
@@ -117,16 +117,16 @@ def _with_actions(file: CvatFile, labels: Labels, path: Path) -> pl.DataFrame:
         ignore = _is_true(values.get("ignore") or values.get("ignored"))
         flags = values.get("track") or None, ignore, _is_true(values.get("modellabelled"))
         rows += [(place, name, *flags) for name in (named if said or actions else ())]
-    table = pl.DataFrame(rows, _LOOK_COLUMNS, orient="row")
-    things = ~pl.col("look").is_in(table["look"].implode())
+    table = pl.DataFrame(rows, _ACTION_COLUMNS, orient="row")
+    things = ~pl.col("attributes").is_in(table["attributes"].implode())
     shapes = labels.without(file.shapes, things, "boxes of things that have no action attribute")
-    return shapes.join(table, "look", maintain_order="left")
+    return shapes.join(table, "attributes", maintain_order="left")
 
 
-def _action_attributes(looks: list[Look], labels: Labels, path: Path) -> set[str]:
+def _action_attributes(attributes: list[LabelAttributes], labels: Labels, path: Path) -> set[str]:
     """The attributes that hold the action; none if the label does."""
     values: dict[str, set[str]] = defaultdict(set)
-    for _, pairs in looks:
+    for _, pairs in attributes:
         for name, value in pairs:
             values[name].add(value.casefold())
     if asked := set(labels.options.action):
@@ -136,7 +136,7 @@ def _action_attributes(looks: list[Look], labels: Labels, path: Path) -> set[str
         return asked & set(values)
     others = [name for name in values if column_key(name) not in _ABOUT_THE_BOX]
     ticks = [name for name in others if values[name] <= {"true", "false"}]
-    kinds = {action_or_person(label) for label, _ in looks}
+    kinds = {action_or_person(label) for label, _ in attributes}
     if named := [name for name in others if column_key(name) in _ACTION_NAMES]:
         chosen = named
     elif (

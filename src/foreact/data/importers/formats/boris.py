@@ -9,10 +9,19 @@ from typing import Any
 import polars as pl
 
 from foreact.core.errors import DataError
-from foreact.data.importers.files.tabular import headers, is_number, top_rows
 from foreact.data.importers.labels import Labels
 from foreact.data.importers.video import Video
-from foreact.data.tables import LINE, SECONDS, Columns, column_key, read_table, refuse_rows
+from foreact.data.tables import (
+    LINE,
+    SECONDS,
+    Columns,
+    column_key,
+    headers,
+    is_number,
+    read_table,
+    refuse_rows,
+    top_rows,
+)
 
 OPTIONAL: Columns = {
     **dict.fromkeys(["observation id", "subject", "source", "media", "durations"], pl.String),

@@ -9,11 +9,15 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from foreact.core.errors import DataError
 from foreact.data.boxes import CORNERS
-from foreact.data.importers.files.documents import Name, checked
-from foreact.data.importers.files.pickles import read_pickle
+from foreact.data.folders import name_parts
+from foreact.data.importers.documents import Name, checked, read_pickle
 from foreact.data.importers.labels import Labels
-from foreact.data.importers.published.pictures import published_video
+from foreact.data.importers.video import Video
 from foreact.data.limits import MAX_ROWS, check_limit
+
+# Where J-HMDB and UCF101-24 keep their pictures, however they were packaged.
+PICTURES = ("Frames", "rgb-images", "Rename_Images")
+FLOW = ("FlowBrox04", "brox-images")
 
 
 class GroundTruth(BaseModel):
@@ -60,3 +64,19 @@ def read(path: Path, labels: Labels) -> None:
         each_row = np.repeat(np.arange(len(tubes)), list(map(len, tubes)))
         owner = pl.DataFrame(owners, ["video", "label", "track"], orient="row")[each_row]
         labels.add_boxes(table.hstack(owner), path)
+
+
+def published_video(labels: Labels, origin: Path, root: Path, name: str, **stated: Any) -> Video:
+    """The video `name`, with its frames and flow if they lie under `root` or under --videos."""
+    roots = (
+        [labels.options.videos, labels.options.videos.parent] if labels.options.videos else [root]
+    )
+    parts = name_parts(name)
+
+    def folder(kinds: tuple[str, ...]) -> Path | None:
+        places = (each.joinpath(kind, *parts) for each in roots for kind in kinds)
+        return next((place for place in places if place.is_dir()), None)
+
+    video = labels.video(origin, name, file=folder(PICTURES), **stated)
+    video.flow = folder(FLOW)
+    return video

@@ -10,12 +10,12 @@ from foreact.core.arrays import Floats, Ints
 from foreact.core.boxes import iou_matrix
 from foreact.core.errors import DataError
 from foreact.data.boxes import CORNERS
-from foreact.data.importers.files.tabular import is_number
-from foreact.data.importers.finder import name_parts
+from foreact.data.folders import name_parts
+from foreact.data.importers.formats.act import published_video
 from foreact.data.importers.labels import Labels
-from foreact.data.importers.published.pictures import published_video
 from foreact.data.importers.video import Video
 from foreact.data.limits import read_lines, read_text
+from foreact.data.tables import is_number
 
 SAME_ACTOR_IOU = 0.1
 

@@ -8,12 +8,18 @@ import polars as pl
 from foreact.core.errors import DataError
 from foreact.data.boxes import CORNERS
 from foreact.data.csv_text import tidy_name
-from foreact.data.importers.files.tabular import first_cells, is_number, top_rows
 from foreact.data.importers.geometry import scaled
 from foreact.data.importers.labels import Labels
 from foreact.data.limits import read_text
 from foreact.data.splits import PART_SPELLINGS
-from foreact.data.tables import Columns, read_headerless, refuse_rows
+from foreact.data.tables import (
+    Columns,
+    first_cells,
+    is_number,
+    read_headerless,
+    refuse_rows,
+    top_rows,
+)
 
 SECONDS: Columns = {"video": pl.String, "second": pl.Float64}
 COLUMNS: Columns = {

@@ -6,7 +6,7 @@ from typing import Protocol, cast
 
 from foreact.core.errors import DataError, SettingError, suggest
 from foreact.data.folders import walk
-from foreact.data.importers.files.archives import is_archive
+from foreact.data.importers.archives import is_archive
 from foreact.data.importers.labels import Labels
 from foreact.data.limits import plain_name
 from foreact.data.sheets import WORKBOOK_SUFFIXES
@@ -20,26 +20,26 @@ class Format(Protocol):
 
 # In the order in which they are asked: the more particular first.
 _MODULES = (
-    "published.jaad",
-    "tools.cvat",
-    "tools.elan",
-    "published.act",
-    "published.jhmdb",
-    "published.yowo",
-    "published.coin",
-    "tools.label_studio",
-    "published.frame_lists",
-    "published.epic_kitchens",
-    "published.assembly101",
-    "tools.boris",
-    "tools.table",
-    "tools.ava",
-    "tools.mot",
-    "tools.elan_table",
-    "tools.clips",
+    "jaad",
+    "cvat",
+    "elan",
+    "act",
+    "jhmdb",
+    "yowo",
+    "coin",
+    "label_studio",
+    "frame_lists",
+    "epic_kitchens",
+    "assembly101",
+    "boris",
+    "table",
+    "ava",
+    "mot",
+    "elan_table",
+    "clips",
 )
 FORMATS = {
-    name.partition(".")[2].replace("_", "-"): cast(Format, import_module(f"{__package__}.{name}"))
+    name.replace("_", "-"): cast(Format, import_module(f"{__package__}.{name}"))
     for name in _MODULES
 }
 LAST_RESORT = "clips"  # any folder of folders of videos looks like this one

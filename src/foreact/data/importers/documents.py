@@ -1,18 +1,47 @@
-"""Reads a pickle of plain values and NumPy arrays. Nothing that it names is imported or called."""
+"""Reads JSON and pickles as plain values, and checks them against a format's description."""
 
 import io
+import json
 import pickle
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
 from foreact.core.errors import DataError
-from foreact.data.limits import MAX_DOCUMENT_BYTES, read_bytes
+from foreact.core.settings import first_problem
+from foreact.data.csv_text import tidy_name
+from foreact.data.limits import MAX_DOCUMENT_BYTES, first_bytes, read_bytes, read_text
 
+Number = Annotated[float, Field(gt=-1e9, lt=1e9)]
+Name = Annotated[str, Field(min_length=1), AfterValidator(tidy_name)]
 MAX_VALUES = 20_000_000  # a small pickle can name one list many times over
+
+
+def json_head(path: Path) -> bytes:
+    """The start of the file if it looks like JSON, and otherwise nothing."""
+    head = first_bytes(path, 2**20).lstrip(b"\xef\xbb\xbf \t\r\n") if path.is_file() else b""
+    return head if head.startswith((b"[", b"{")) else b""
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        cause = f"{path}:{error.lineno}: not valid JSON ({error.msg})"
+    except RecursionError, ValueError:
+        cause = f"{path}: the JSON is nested too deeply, or holds an endless number"
+    raise DataError(f"{cause}. Export it again.")
+
+
+def checked[T](content: object, kind: TypeAdapter[T], path: Path) -> T:
+    try:
+        return kind.validate_python(content)
+    except ValidationError as error:
+        raise DataError(f"{path}: at {first_problem(error)}. Export it again.") from None
 
 
 class _Type:
@@ -71,6 +100,7 @@ class _Reader(pickle._Unpickler):
 
 
 def read_pickle(path: Path) -> Any:
+    """Plain values and NumPy arrays. Nothing that the file names is imported or called."""
     data, left = read_bytes(path, MAX_DOCUMENT_BYTES), MAX_VALUES
 
     def plain(value: Any) -> Any:

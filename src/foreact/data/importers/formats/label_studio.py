@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 from foreact.core.errors import DataError
 from foreact.core.tube import PERSON
 from foreact.data.boxes import CORNERS
-from foreact.data.importers.files.documents import Name, Number, checked, json_head, read_json
+from foreact.data.importers.documents import Name, Number, checked, json_head, read_json
 from foreact.data.importers.geometry import scaled, upright
 from foreact.data.importers.labels import Labels, action_or_person
 from foreact.data.importers.video import Video

@@ -8,9 +8,9 @@ import polars as pl
 from foreact.core.arrays import Bools
 from foreact.core.errors import DataError
 from foreact.data.boxes import CORNERS
-from foreact.data.importers.files.archives import has_folder
+from foreact.data.importers.archives import has_folder
+from foreact.data.importers.formats.act import published_video
 from foreact.data.importers.labels import Labels
-from foreact.data.importers.published.pictures import published_video
 from foreact.data.limits import MAX_DOCUMENT_BYTES, check_limit, read_lines
 
 RATE = 30

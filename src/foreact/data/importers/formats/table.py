@@ -7,12 +7,11 @@ import polars as pl
 from foreact.core.errors import DataError
 from foreact.core.tube import PERSON
 from foreact.data.boxes import CORNERS, FLAGS, check_boxes, is_sparse
-from foreact.data.importers.files.tabular import headers
 from foreact.data.importers.geometry import scaled
 from foreact.data.importers.labels import SEGMENT_COLUMNS, Labels
 from foreact.data.importers.video import Video
 from foreact.data.splits import PART_SPELLINGS, PARTS, read_splits
-from foreact.data.tables import LINE, SECONDS, Columns, column_key, read_table, refuse_rows
+from foreact.data.tables import LINE, SECONDS, Columns, column_key, headers, read_table, refuse_rows
 
 _CLASS = ["action", "label", "class", "activity", "behaviour", "behavior", "step", "category"]
 _OTHER_NAMES = {

@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 from pydantic import BaseModel, Field, TypeAdapter
 
-from foreact.data.importers.files.documents import Name, Number, checked, json_head, read_json
+from foreact.data.importers.documents import Name, Number, checked, json_head, read_json
 from foreact.data.importers.labels import Labels
 from foreact.data.splits import PART_SPELLINGS
 

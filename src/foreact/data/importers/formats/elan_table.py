@@ -5,10 +5,10 @@ from pathlib import Path
 
 from foreact.core.errors import DataError
 from foreact.data.csv_text import read_cell
-from foreact.data.importers.files.tabular import top_rows
+from foreact.data.importers.formats.elan import Annotation, add_tiers
 from foreact.data.importers.labels import Labels
-from foreact.data.importers.tools.elan_tiers import Annotation, add_tiers
 from foreact.data.sheets import Row, open_sheets
+from foreact.data.tables import top_rows
 
 # The forms of a time, the surest first, each with the seconds in its last unit.
 _FORMS = {r"\d{1,3}:\d\d:\d\d[.,]\d+": 1.0, r"\d{1,9}[.,]\d+": 1.0, r"\d{1,12}": 0.001}

@@ -5,13 +5,12 @@ from pathlib import Path
 import polars as pl
 
 from foreact.core.errors import DataError
-from foreact.data.importers.files.archives import has_folder
-from foreact.data.importers.files.tabular import headers
+from foreact.data.importers.archives import has_folder
+from foreact.data.importers.feature_stores import stored_videos
 from foreact.data.importers.labels import Labels
-from foreact.data.importers.published.feature_stores import stored_videos
 from foreact.data.limits import read_lines, table_in
 from foreact.data.splits import PART_SPELLINGS
-from foreact.data.tables import LINE, Columns, read_headerless, read_table
+from foreact.data.tables import LINE, Columns, headers, read_headerless, read_table
 
 RATE, POSE_RATE = 30, 60
 FINE, COARSE = "fine-grained-annotations", "coarse-annotations"

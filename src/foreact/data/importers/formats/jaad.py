@@ -5,9 +5,9 @@ from pathlib import Path
 import polars as pl
 
 from foreact.core.tube import PERSON
-from foreact.data.importers.files.archives import has_folder
+from foreact.data.importers.archives import has_folder
+from foreact.data.importers.cvat_xml import read_cvat_file
 from foreact.data.importers.labels import Labels
-from foreact.data.importers.tools.cvat_file import read_cvat_file
 from foreact.data.limits import read_lines
 from foreact.data.splits import PARTS
 
@@ -29,12 +29,12 @@ def read(path: Path, labels: Labels) -> None:
         )
         if video.missing:
             continue
-        looks = pl.DataFrame(
-            [(label, *map(dict(pairs).get, _ATTRIBUTES)) for label, pairs in file.looks],
+        attributes = pl.DataFrame(
+            [(label, *map(dict(pairs).get, _ATTRIBUTES)) for label, pairs in file.attributes],
             dict.fromkeys(["kind", "track", "action", "cross"], pl.String),
             orient="row",
         )
-        boxes = file.shapes.hstack(looks[file.shapes["look"]]).with_columns(
+        boxes = file.shapes.hstack(attributes[file.shapes["attributes"]]).with_columns(
             video=pl.lit(video.name), label=pl.lit(PERSON), ignore=pl.col("kind") == "people"
         )
         labels.add_boxes(boxes, file_path)
