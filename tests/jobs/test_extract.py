@@ -98,6 +98,20 @@ def test_only_unfinished_and_changed_videos_are_extracted_again(data, extracted)
         assert np.load(data / f"features/{ours}.npy") == pytest.approx(wanted, abs=1e-3)
 
 
+def test_edited_features_stay_and_those_of_unknown_origin_are_set_aside(data):
+    path = data / "features/flag0.npy"
+    np.save(path, np.load(path) * 2)
+    mine = path.read_bytes()
+
+    with pytest.raises(DataError, match=r"flag0\.npy: .* has been changed"):
+        extract(data, overwrite=True)
+    assert path.read_bytes() == mine
+
+    path.with_suffix(".origin").unlink()
+    assert extract(data) == ["flag0"]
+    assert (data / "earlier/features/flag0.npy").read_bytes() == mine != path.read_bytes()
+
+
 def test_a_broken_video_is_named_and_the_finished_ones_are_kept(data):
     (data / "videos/sea2.mp4").write_bytes(b"not a video")
 

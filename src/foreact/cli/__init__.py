@@ -2,12 +2,12 @@
 
 import logging
 import os
-import signal
 import sys
 
 from cyclopts import App, CycloptsError, Parameter
 
 from foreact.core.errors import ForeactError
+from foreact.core.signals import interrupt_on_stop_signals
 
 app = App(
     name="foreact",
@@ -34,7 +34,7 @@ def main() -> None:
     handler = logging.StreamHandler(_Stderr())
     logging.getLogger("foreact").addHandler(handler)
     logging.getLogger("foreact").setLevel(logging.INFO)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    interrupt_on_stop_signals()
     try:
         app(print_error=False, exit_on_error=False)
     except CycloptsError as error:

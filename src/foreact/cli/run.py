@@ -1,5 +1,4 @@
 import os
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -93,7 +92,7 @@ def command(
     folder = run(
         *sources,
         model=model,
-        out=sys.stdout if out == "-" else out,
+        out=out,
         overwrite=overwrite,
         video=not no_video,
         record_gb=record_gb,

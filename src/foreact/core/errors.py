@@ -29,6 +29,14 @@ class TrainingError(ForeactError):
     """Training cannot go on."""
 
 
+class BusyError(ForeactError):
+    """Another command is writing to the folder."""
+
+
+class DiskFullError(ForeactError):
+    """There is no room for what is being written."""
+
+
 def suggest(wrong: str, known: Iterable[str]) -> str:
     """The remedy for an unknown name: the nearest known one, or else the choices."""
     names = list(known)

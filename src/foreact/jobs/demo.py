@@ -7,7 +7,7 @@ import numpy as np
 
 from foreact.core.errors import require_extra
 from foreact.core.progress import QUIET, Progress
-from foreact.core.writing import check_unused
+from foreact.core.writing import check_unused, writing_in
 from foreact.data.csv_text import write_csv
 from foreact.jobs.evaluation import evaluate
 from foreact.jobs.run import run
@@ -19,14 +19,15 @@ PARTS = ("train",) * 5 + ("val", "test", "test")  # one video of each drink for 
 
 def demo(out: Path, *, progress: Progress = QUIET) -> dict[str, Any]:
     """Fill `out` with `data`, `model`, `new.mp4` and its `run`. Returns the test videos' scores."""
-    check_unused(out)
     require_extra("train", "The demo", "torch", "timm", "onnx", "safetensors")
     rng = np.random.default_rng(0)
-    draw_dataset(out / "data", rng, progress)
-    draw_video(out / "new.mp4", plan("coffee", rng), rng)
-    model = train(out / "data", preset="steps-compact", out=out / "model", progress=progress)
-    scores = evaluate(out / "data", model, progress=progress)
-    run(out / "new.mp4", model=model, out=out / "run", progress=progress)
+    with writing_in(out):
+        check_unused(out)
+        draw_dataset(out / "data", rng, progress)
+        draw_video(out / "new.mp4", plan("coffee", rng), rng)
+        model = train(out / "data", preset="steps-compact", out=out / "model", progress=progress)
+        scores = evaluate(out / "data", model, progress=progress)
+        run(out / "new.mp4", model=model, out=out / "run", progress=progress)
     return scores
 
 

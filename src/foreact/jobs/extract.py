@@ -2,7 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+import math
+import os
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,15 +13,17 @@ from pathlib import Path
 import numpy as np
 
 from foreact.core.cache import file_stamp
-from foreact.core.errors import DataError, SettingError, require_extra
+from foreact.core.checksums import checksum, set_aside
+from foreact.core.errors import BusyError, DataError, SettingError, require_extra
 from foreact.core.graph import Graph
 from foreact.core.model_folder import Part
-from foreact.core.progress import QUIET, Progress
-from foreact.core.writing import write_whole
+from foreact.core.progress import QUIET, Progress, log
+from foreact.core.signals import uninterrupted
+from foreact.core.writing import sweep_drafts, write_whole, writing_in
 from foreact.data.dataset import Dataset
 from foreact.data.features import MAX_RATE, SUFFIXES, FeatureInfo, FeatureStore
 from foreact.data.folders import names_under
-from foreact.jobs.parallel import Note, Spread
+from foreact.jobs.parallel import Note, Parallelism
 from foreact.steps.config import StepsFacts
 from foreact.steps.encoder import RowMaker
 from foreact.steps.feature_file import check_same_features
@@ -27,7 +32,7 @@ DEFAULT_ENCODER = "mobilenetv4_conv_small.e2400_r224_in1k"
 DEFAULT_RATE = 5.0  # divides the usual frame rates
 WORTH_FRAMES = 5000  # to repay the start of workers; most frames are only decoded
 ENCODER = "encoder.onnx"  # beside the features that it made, and in each model trained on them
-_ORIGIN = ".origin"  # beside a video's features: which state of the video they show
+_ORIGIN = ".origin"  # beside a video's features: their checksum, and which state of the video
 
 
 def extract(
@@ -47,7 +52,7 @@ def extract(
     features that are there. `overwrite` first discards what an earlier `extract` made.
     `workers` and `cluster` are as for `run`.
     """
-    data, spread = Dataset(dataset), Spread(workers, cluster, device)
+    data, parallelism = Dataset(dataset), Parallelism(workers, cluster, device)
     store = FeatureStore(data.root)
     if rate is not None and not 0 < rate <= MAX_RATE:
         raise SettingError(f"The rate is {rate:g}. Give rows a second, above 0 and up to 1000.")
@@ -59,8 +64,10 @@ def extract(
             f"{store.info_path}: these features are from {store.info().encoder}, and `extract` "
             "did not make them. To replace them, remove this file and the features folder."
         )
-    _set_up(store, encoder, rate, overwrite=overwrite)
-    return _update(data, data.videos, spread, progress)
+    with writing_in(store.folder):
+        sweep_drafts(store.folder)
+        _set_up(store, encoder, rate, overwrite=overwrite)
+        return _update(data, data.videos, parallelism, progress)
 
 
 def features_for_training(
@@ -74,8 +81,9 @@ def features_for_training(
     if _is_foreign(store):
         _check_asked(store, encoder, None)
     elif store.info_path.exists() or any(map(dataset.has_video, videos)):
-        _set_up(store, encoder, None, overwrite=False)
-        _update(dataset, videos, Spread(device=device), progress)
+        with _in_turn(store):
+            _set_up(store, encoder, None, overwrite=False)
+            _update(dataset, videos, Parallelism(device=device), progress)
     else:
         raise DataError(
             f"{dataset.root}: has neither videos nor features of its segments, such as "
@@ -84,17 +92,35 @@ def features_for_training(
 
 
 def features_for_model(
-    dataset: Dataset, videos: Sequence[str], part: Part, spread: Spread, progress: Progress
+    dataset: Dataset,
+    videos: Sequence[str],
+    part: Part,
+    parallelism: Parallelism,
+    progress: Progress,
 ) -> None:
     """Refuse another encoder's features, and make missing ones with the model's own encoder."""
     store, wanted = FeatureStore(dataset.root), part.facts(StepsFacts).features
-    if wanted.side and not _is_foreign(store) and not store.info_path.exists():
-        dataset.video_path(videos[0])
-        write_whole(store.folder / ENCODER, part.model.read(ENCODER))
-        store.write_info(wanted)
-    check_same_features(store.info_path, wanted, f"the model {part.model.folder}")
-    if not _is_foreign(store):
-        _update(dataset, videos, spread, progress)
+    with _in_turn(store):
+        if wanted.side and not _is_foreign(store) and not store.info_path.exists():
+            dataset.video_path(videos[0])
+            write_whole(store.folder / ENCODER, part.model.read(ENCODER))
+            store.write_info(wanted)
+        check_same_features(store.info_path, wanted, f"the model {part.model.folder}")
+        if not _is_foreign(store):
+            _update(dataset, videos, parallelism, progress)
+
+
+@contextmanager
+def _in_turn(store: FeatureStore) -> Iterator[None]:
+    """Several models may be trained or scored on one data set at once, or on a read-only one."""
+    with ExitStack() as stack:
+        if os.access(store.folder if store.folder.exists() else store.folder.parent, os.W_OK):
+            try:
+                stack.enter_context(writing_in(store.folder, wait_s=2))
+            except BusyError:
+                log.info(f"Waiting for another command that is writing to {store.folder}.")
+                stack.enter_context(writing_in(store.folder, math.inf))
+        yield
 
 
 def _is_foreign(store: FeatureStore) -> bool:
@@ -128,15 +154,18 @@ def _set_up(
 
     encoder = encoder or DEFAULT_ENCODER
     graph, side = export_encoder(encoder)  # first, so that a wrong name discards nothing
-    for origin in names_under(store.folder, [_ORIGIN]).values() if overwrite else ():
-        origin.with_suffix(".npy").unlink(missing_ok=True)
-        origin.unlink()
+    if overwrite:
+        videos = names_under(store.folder, [_ORIGIN])
+        _make_way(store, videos)
+        for origin in videos.values():
+            origin.with_suffix(".npy").unlink(missing_ok=True)
+            origin.unlink()
     write_whole(store.folder / ENCODER, graph)
     store.write_info(FeatureInfo(rate=rate or DEFAULT_RATE, encoder=encoder, side=side))
 
 
 def _update(
-    dataset: Dataset, videos: Sequence[str], spread: Spread, progress: Progress
+    dataset: Dataset, videos: Sequence[str], parallelism: Parallelism, progress: Progress
 ) -> list[str]:
     store = FeatureStore(dataset.root)
     stale = {
@@ -144,10 +173,28 @@ def _update(
         for video in videos
         if dataset.has_video(video) and not _is_current(dataset, store, video)
     }
-    spread = spread.settled(stale.values(), WORTH_FRAMES)
-    extractor = _Extractor(dataset, store, spread.device)
-    list(spread.over(extractor.write, stale, progress, "Extracting features"))
+    _make_way(store, stale)
+    parallelism = parallelism.resolved(stale.values(), WORTH_FRAMES)
+    extractor = _Extractor(dataset, store, parallelism.device)
+    list(parallelism.map(extractor.write, stale, progress, "Extracting features"))
     return list(stale)
+
+
+def _make_way(store: FeatureStore, videos: Collection[str]) -> None:
+    """Only features that are as `extract` left them may be replaced."""
+    unknown = []
+    for video in videos:
+        if (path := store.path(video)) is None:
+            continue
+        origin = _read_origin(store, video)
+        if "checksum" not in origin and path.suffix == ".npy":
+            unknown.append(path)
+        elif origin.get("checksum") != checksum(path):
+            raise DataError(
+                f"{path}: `extract` did not make it, or it has been changed since. "
+                f"Move it away to have the features of {video} made again."
+            )
+    set_aside(unknown, store.folder.parent)
 
 
 @dataclass
@@ -167,17 +214,24 @@ class _Extractor:
         for frame in dataset.open(video):
             rows += [row for row, count in maker.step(frame) for _ in range(count)]
             note(f"{frame.time_s:.0f} s of {video}")
-        store.write(video, np.stack(rows))
-        write_whole(store.folder / f"{video}{_ORIGIN}", json.dumps(origin).encode())
+        path = store.folder / f"{video}{_ORIGIN}"
+        with uninterrupted():
+            write_whole(path, b'{"unfinished": true}')
+            store.write(video, np.stack(rows))
+            origin["checksum"] = checksum(store.folder / f"{video}.npy")
+            write_whole(path, json.dumps(origin).encode())
+
+
+def _read_origin(store: FeatureStore, video: str) -> dict[str, object]:
+    try:
+        return dict(json.loads((store.folder / f"{video}{_ORIGIN}").read_bytes()))
+    except FileNotFoundError, ValueError:
+        return {}
 
 
 def _is_current(dataset: Dataset, store: FeatureStore, video: str) -> bool:
-    try:
-        stored = json.loads((store.folder / f"{video}{_ORIGIN}").read_bytes())
-    except FileNotFoundError, ValueError:
-        return False
-    now = _quick_origin(dataset, video)
-    if store.path(video) is None or stored["rate"] != now["rate"]:
+    stored, now = _read_origin(store, video), _quick_origin(dataset, video)
+    if store.path(video) is None or "stamp" not in stored or stored["rate"] != now["rate"]:
         return False
     # A copied data set has new dates, and the same content.
     return bool(
@@ -194,6 +248,5 @@ def _quick_origin(dataset: Dataset, video: str) -> dict[str, object]:
 def _content(path: Path) -> str:
     hashed = hashlib.sha256()
     for each in filter(Path.is_file, sorted(path.iterdir()) if path.is_dir() else [path]):
-        with each.open("rb") as file:
-            hashed.update(hashlib.file_digest(file, "sha256").digest())
+        hashed.update(bytes.fromhex(checksum(each)))
     return hashed.hexdigest()

@@ -5,6 +5,7 @@ import json
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from foreact.core.errors import SettingError, TrainingError, require_extra
 from foreact.core.graph import wants_cuda
 from foreact.core.model_folder import Manifest, Model, ModelLike, load_model
 from foreact.core.progress import QUIET, Progress, log
-from foreact.core.writing import check_unused
+from foreact.core.writing import check_unused, publish, reserving, sweep_drafts, write_whole
 from foreact.data.dataset import Dataset
 from foreact.data.facts import FACTS
 from foreact.jobs.choice import choose_preset
@@ -73,6 +74,7 @@ def train(
     run = Run(workdir, seed, device, progress)
     job = Job(data, split_names, run, workdir / "model", start_model, detector, settings or {})
 
+    @reserving(out)
     def lead() -> None:
         _claim(workdir, json.dumps(identity, indent=1))
         job.folder.mkdir(exist_ok=True)
@@ -80,13 +82,13 @@ def train(
             parts = recipe.train(job, config)
         except Exception:
             if not _has_checkpoints(workdir):
-                shutil.rmtree(workdir)
+                _discard(workdir)
             raise
         manifest = Manifest(preset=preset, seed=seed, data=list(job.used.values()), parts=parts)
         manifest.save(job.folder)
         write_training_curves(job.folder, manifest)
-        job.folder.replace(out)
-        shutil.rmtree(workdir)
+        publish(job.folder, out)
+        _discard(workdir)
 
     def follow() -> None:
         with tempfile.TemporaryDirectory() as own:
@@ -119,6 +121,7 @@ def _has_checkpoints(workdir: Path) -> bool:
 def _claim(workdir: Path, identity: str) -> None:
     """Make the work folder, or check that what it holds is this same job's."""
     note = workdir / "job.json"
+    sweep_drafts(workdir)
     if workdir.exists() and not note.is_file() and any(workdir.iterdir()):
         raise TrainingError(f"{workdir}: is in the way. Move it, or choose another --out.")
     if note.is_file() and note.read_text(encoding="utf-8") != identity:
@@ -127,6 +130,14 @@ def _claim(workdir: Path, identity: str) -> None:
                 f"{workdir}: holds unfinished training with other settings or data. "
                 "Repeat that command to resume it, delete the folder, or choose another --out."
             )
-        shutil.rmtree(workdir)
-    workdir.mkdir(parents=True, exist_ok=True)
-    note.write_text(identity, encoding="utf-8")
+        _discard(workdir)
+    write_whole(note, identity.encode())
+
+
+def _discard(workdir: Path) -> None:
+    """Delete what training wrote. Anything else keeps the folder."""
+    shutil.rmtree(workdir / "model", ignore_errors=True)
+    for path in (*workdir.glob("*.safetensors"), workdir / "job.json"):
+        path.unlink()
+    with suppress(OSError):
+        workdir.rmdir()

@@ -7,8 +7,11 @@ from typing import Any
 
 import jinja2
 
+from foreact.core.checksums import BLANK_SEAL, is_sealed, sealed, set_aside
+from foreact.core.writing import write_whole
 from foreact.report.colours import PEOPLE
 from foreact.report.overlay import EVENT_WORDS
+from foreact.report.run_folder import PAGE
 
 WEB = Path(__file__).parent / "web"
 
@@ -19,8 +22,11 @@ def render(template: str, **values: Any) -> bytes:
 
 
 def write_html(folder: Path, template: str, **values: Any) -> Path:
-    path = folder / "index.html"
-    path.write_bytes(render(template, **values))
+    """Write the folder's `index.html`. One that someone else made or edited is set aside."""
+    path, page = folder / PAGE, render(template, **values)
+    if path.exists() and not is_sealed(path):
+        set_aside([path], folder)
+    write_whole(path, sealed(page + f"\n<!-- {BLANK_SEAL} -->\n".encode()))
     return path
 
 

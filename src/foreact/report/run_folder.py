@@ -6,15 +6,18 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from foreact.core.checksums import BLANK_SEAL, sealed
 from foreact.core.errors import DataError
 from foreact.core.results import Result
 from foreact.core.stored import read_stored
+from foreact.core.tube import PERSON
 from foreact.core.writing import write_whole
 
 FORMAT = 1
 PREDICTIONS = "predictions.jsonl"
 ANNOTATED = "annotated.mp4"
 RECORD = "run.json"
+PAGE, PAGE_PARTS = "index.html", "page"
 
 
 class RunRecord(BaseModel):
@@ -30,6 +33,7 @@ class RunRecord(BaseModel):
     frames: int = 0
     duration_s: float = 0.0  # to the end of the last frame
     models: list[str] = []
+    detector_class: str = PERSON
     horizon: float = 1.0
     zones: list[str] = []  # as `Zone.parse` reads them
     dropped: int = 0  # live frames that a newer one replaced
@@ -37,9 +41,15 @@ class RunRecord(BaseModel):
     job: str | None = None  # a digest of the source, the models and the options, among many sources
     complete: bool = False
     problem: str | None = None  # why the run is incomplete, where that is known
+    files: dict[str, str | None] = {}  # each file's SHA-256; None while a pattern's are written
 
     def save(self, folder: Path) -> None:
-        write_whole(folder / RECORD, json.dumps(self.model_dump(), indent=1).encode() + b"\n")
+        fields = self.model_dump() | {"seal": BLANK_SEAL}
+        data = sealed(json.dumps(fields, indent=1).encode() + b"\n")
+        try:
+            write_whole(folder / RECORD, data)
+        except PermissionError:  # Windows lets a file that a reader holds be written, not replaced
+            (folder / RECORD).write_bytes(data)
 
 
 def read_record(folder: Path) -> RunRecord:

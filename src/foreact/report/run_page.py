@@ -6,33 +6,43 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
+from foreact.core.writing import write_whole
 from foreact.core.zone import checked_zones
 from foreact.report.html import write_html
-from foreact.report.run_folder import ANNOTATED, PREDICTIONS, read_record, read_results
+from foreact.report.run_folder import (
+    ANNOTATED,
+    PAGE_PARTS,
+    PREDICTIONS,
+    RunRecord,
+    read_record,
+    read_results,
+)
 from foreact.report.shapes import outlines
 from foreact.report.timeline import Timeline
 
-PARTS = "page"
 PART_BYTES = 2**19
 
 
-def write_page(folder: Path) -> Path:
-    """Write `index.html`, and under `page/` the results in parts that it loads as it needs them."""
-    record, timeline = read_record(folder), Timeline()
-    (folder / PARTS).mkdir(exist_ok=True)
+def write_page(folder: Path, record: RunRecord | None = None) -> Path:
+    """Write `index.html`, and under `page/` the results in parts that it loads as it needs them.
+
+    `record` stands in for the folder's `run.json`.
+    """
+    record, timeline = record or read_record(folder), Timeline()
     starts_s: list[float] = []
     frames, end_s = 0, 0.0
     for times_s, lines in _parts(folder, timeline):
         # A page on disk may load a script, but may not fetch a file.
         packed = base64.b64encode(zlib.compress(b"".join(lines), 1))
         script = b'document.currentScript.packed="%s";\n' % packed
-        (folder / PARTS / f"{len(starts_s)}.js").write_bytes(script)
+        write_whole(folder / PAGE_PARTS / f"{len(starts_s)}.js", script)
         starts_s.append(times_s[0])
         frames, end_s = frames + len(lines), round(times_s[-1] + 1 / record.rate, 6)
     zones = checked_zones(record.zones)
     run = {
         "size": record.size,
         "horizon": record.horizon,
+        "category": record.detector_class,
         "zones": [zone.name for zone in zones],
         "views": [
             {"start": start_s, "size": size, "zones": outlines(zones, record.size, size)}

@@ -101,6 +101,14 @@ def test_evaluate_gives_one_processs_scores(two, data, scored_alone):
     assert scored_alone["person_ap@0.5"] > 50
 
 
+def test_cuda_is_asked_of_the_cluster_and_not_of_this_machine(ray_address, data, tmp_path):
+    options = {"cluster": ray_address, "device": "cuda"}
+    with pytest.raises(SettingError, match=r"The cluster .* has no GPU"):
+        foreact.run(data / "videos", out=tmp_path, **options)
+    with pytest.raises(SettingError, match=r"The cluster .* has no GPU"):
+        foreact.evaluate(data, "default", **options)
+
+
 class StopAfterOne(Progress):
     @contextmanager
     def task(self, title, total):

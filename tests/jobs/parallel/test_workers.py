@@ -11,12 +11,12 @@ import pytest
 
 from foreact.core.errors import DataError, ForeactError, SettingError
 from foreact.core.progress import QUIET, log
-from foreact.jobs.parallel import Spread
+from foreact.jobs.parallel import Parallelism
 from tests.support.videos import SAMPLE
 
 
 def spread(options, work, names):
-    return Spread(**options).over(work, {name: Path(name) for name in names}, QUIET, "")
+    return Parallelism(**options).map(work, {name: Path(name) for name in names}, QUIET, "")
 
 
 def test_a_killed_workers_video_is_redone_and_no_other(two, tmp_path, caplog):
@@ -85,7 +85,7 @@ def test_a_cluster_that_is_not_there_is_one_clear_error(cli, tmp_path):
 @pytest.mark.parametrize("address", ["", "head", "ray://head:10001"])
 def test_a_malformed_address_is_refused_before_ray_can_start_a_cluster_of_its_own(address):
     with pytest.raises(SettingError, match="Give local, auto or HOST:PORT"):
-        Spread(cluster=address)
+        Parallelism(cluster=address)
 
 
 def test_a_script_is_not_rerun_and_its_workers_end_when_it_is_killed(tmp_path):
@@ -93,10 +93,10 @@ def test_a_script_is_not_rerun_and_its_workers_end_when_it_is_killed(tmp_path):
     script.write_text(
         "import time\n"
         "from foreact.core.progress import QUIET\n"
-        "from foreact.jobs.parallel import Spread\n"
+        "from foreact.jobs.parallel import Parallelism\n"
         "print('script', flush=True)\n"
         "def work(key, note): print('work', flush=True); time.sleep(600)\n"
-        "list(Spread(2).over(work, {1: None}, QUIET, ''))\n"
+        "list(Parallelism(2).map(work, {1: None}, QUIET, ''))\n"
     )
     with subprocess.Popen([sys.executable, script], stdout=subprocess.PIPE, text=True) as parent:
         assert [parent.stdout.readline() for _ in range(2)] == ["script\n", "work\n"]
@@ -108,8 +108,8 @@ def test_a_script_is_not_rerun_and_its_workers_end_when_it_is_killed(tmp_path):
 def test_workers_start_by_default_only_when_there_is_enough_to_share(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
 
-    assert Spread().settled([SAMPLE] * 10).workers == 2
-    assert Spread().settled([SAMPLE] * 2).stays_here
-    assert Spread().settled([SAMPLE], worth_frames=1).stays_here
+    assert Parallelism().resolved([SAMPLE] * 10).workers == 2
+    assert Parallelism().resolved([SAMPLE] * 2).in_process
+    assert Parallelism().resolved([SAMPLE], worth_frames=1).in_process
     with pytest.raises(SettingError, match="Give 1 or more"):
-        Spread(0)
+        Parallelism(0)

@@ -23,7 +23,7 @@ from foreact.data.dataset import Dataset
 from foreact.data.splits import PARTS, Split
 from foreact.data.tables import read_table
 from foreact.jobs.evaluation.summary import over_splits
-from foreact.jobs.parallel import Spread
+from foreact.jobs.parallel import Parallelism
 
 SPLIT_MARK = "{split}"
 
@@ -48,8 +48,8 @@ class Request:
     cluster: str | None = None
 
     @property
-    def spread(self) -> Spread:
-        return Spread(self.workers, self.cluster, self.device)
+    def parallelism(self) -> Parallelism:
+        return Parallelism(self.workers, self.cluster, self.device)
 
     @cached_property
     def chosen_split(self) -> Split:

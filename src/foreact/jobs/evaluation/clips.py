@@ -16,7 +16,7 @@ from foreact.core.settings import Settings
 from foreact.data.splits import Split
 from foreact.jobs.evaluation import Request
 from foreact.jobs.evaluation.each_video import each_video
-from foreact.jobs.evaluation.streaming import new_stream, shared_classes
+from foreact.jobs.evaluation.streaming import local_stream, new_stream, shared_classes
 from foreact.jobs.parallel import Note
 from foreact.stream import Stream
 from foreact.tubes.mistakes import MOST
@@ -43,7 +43,7 @@ def score(request: Request) -> Evaluation:
         return {"answers": np.array(json.dumps(list(answers)))}
 
     facts = {video: (video, segments[video], shared) for video in videos}
-    watched = each_video(request, new_stream(request), watch, facts)
+    watched = each_video(request, local_stream(request), watch, facts)
     rows = (row for each in watched for row in json.loads(str(each["answers"])))
     answers = [Mistake._make([*row[:-1], row[-1] and tuple(row[-1])]) for row in rows]
     if not answers:

@@ -35,7 +35,7 @@ def each_video(
         log.info(f"Skipping the {len(results)} videos that an earlier command finished.")
     left = {video: path for video, path in paths.items() if video not in results}
     title = f"Watching {dataset.name}"
-    for video, arrays in request.spread.over(watch, left, request.progress, title):
+    for video, arrays in request.parallelism.map(watch, left, request.progress, title):
         results[video] = arrays
         save_arrays(kept[video], arrays)
     for path in kept.values():

@@ -45,7 +45,7 @@ def score(request: Request) -> Evaluation:
     protocol = protocol.changed(request.settings)
     if part and len(table):
         labelled = sorted({*videos} & {*table["video"]})
-        features_for_model(dataset, labelled, part, request.spread, request.progress)
+        features_for_model(dataset, labelled, part, request.parallelism, request.progress)
     info = store.info() if store.info_path.exists() else FeatureInfo(rate=MAX_RATE)
     cutoffs = cutoffs_of(table, info, protocol.gap_s, protocol.least_seen_s)
     too_early = int((cutoffs < 0).sum())

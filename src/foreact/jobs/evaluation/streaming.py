@@ -48,7 +48,7 @@ class Streamed:
         quiet = replace(request, progress=QUIET)
         watched = each_video(
             request,
-            new_stream(request),
+            local_stream(request),
             lambda video, note: _watch(quiet, video, plans[video], note),
             plans,
         )
@@ -121,6 +121,11 @@ def _joined(watched: Sequence[Arrays], name: int | str) -> TubeTable:
     )
 
 
+def local_stream(request: Request) -> Stream:
+    """One to look at in this process, which need not have a cluster's GPUs."""
+    return new_stream(replace(request, device=request.parallelism.local_device))
+
+
 def new_stream(request: Request) -> Stream:
     return Stream(
         *request.models,
@@ -135,7 +140,7 @@ def new_stream(request: Request) -> Stream:
 
 def shared_classes(request: Request, labelled: Sequence[str]) -> tuple[dict[str, str], list[str]]:
     """The data set's name for each class of the model that it has, and notes on the others."""
-    recogniser = new_stream(request).parts.recogniser
+    recogniser = local_stream(request).parts.recogniser
     if recogniser is None:
         return {}, ["The model finds people but names no actions."]
     known = {_plain(name): name for name in labelled} | {name: name for name in labelled}

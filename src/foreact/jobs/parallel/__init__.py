@@ -13,7 +13,7 @@ from foreact.core.cores import core_count
 from foreact.core.errors import ForeactError, SettingError, VideoError, require_extra
 from foreact.core.graph import wants_cuda
 from foreact.core.progress import Progress, log
-from foreact.jobs.parallel.worker import Outcome, Parcel
+from foreact.jobs.parallel.worker import Outcome, Payload
 from foreact.video.files import open_video
 
 TRIES = 3  # for a video whose worker dies
@@ -33,7 +33,7 @@ class Pool(Protocol):
 
 
 @dataclass(frozen=True)
-class Spread:
+class Parallelism:
     """`--workers` and `--cluster`, with the `--device` that the work will use."""
 
     workers: int | None = None
@@ -48,7 +48,7 @@ class Spread:
                 raise SettingError(f"--cluster is {self.cluster!r}. Give local, auto or HOST:PORT.")
             require_extra("cluster", "--cluster", "ray")
 
-    def settled(self, videos: Iterable[Path], worth_frames: int = WORTH_FRAMES) -> Spread:
+    def resolved(self, videos: Iterable[Path], worth_frames: int = WORTH_FRAMES) -> Parallelism:
         """With the number of workers chosen, where that was left open."""
         if self.workers or self.cluster is not None:
             return self
@@ -57,45 +57,52 @@ class Spread:
         paths = list(videos)
         workers = min(core_count(), cpu_count(), USUAL_MOST, len(paths))
         # On a GPU, each worker would take memory for a context of its own.
-        if workers < 2 or wants_cuda(self.device) or not _hold(paths, worth_frames):
+        if workers < 2 or wants_cuda(self.device) or not _have_frames(paths, worth_frames):
             workers = 1
-        return Spread(workers, None, self.device)
+        return Parallelism(workers, None, self.device)
 
     @property
-    def stays_here(self) -> bool:
+    def in_process(self) -> bool:
         return self.workers == 1 and self.cluster is None
 
-    def over[K, R](
+    @property
+    def local_device(self) -> str | None:
+        """For checks made in this process: a cluster's GPUs need not be on this machine."""
+        return "cpu" if self.cluster is not None and self.device == "cuda" else self.device
+
+    def map[K, R](
         self, work: Callable[[K, Note], R], videos: Mapping[K, Path], progress: Progress, title: str
     ) -> Generator[tuple[K, R]]:
         """Each key with its `work`'s result, as they finish. The first error ends them all.
 
-        `work` is copied to each worker with all that it refers to. It must bear being killed and
-        done again, and what it changes in memory is not seen here.
+        `work` is copied to each worker with all that it refers to. It must bear being interrupted,
+        or killed and done again, and what it changes in memory is not seen here.
         """
         if not videos:
             return
-        spread, done = self.settled(videos.values()), 0
+        parallelism, done = self.resolved(videos.values()), 0
         with progress.task(title, len(videos)) as update:
-            if spread.stays_here:
+            if parallelism.in_process:
                 results = ((key, work(key, lambda words: update(done, words))) for key in videos)
             else:
-                results = spread._away(Parcel.of(work), videos)
+                results = parallelism._on_workers(Payload.of(work), videos)
             with closing(results):
                 for done, result in enumerate(results, 1):
                     update(done, "")
                     yield result
 
-    def _away[K, R](self, parcel: Parcel, videos: Mapping[K, Path]) -> Generator[tuple[K, R]]:
+    def _on_workers[K, R](
+        self, payload: Payload, videos: Mapping[K, Path]
+    ) -> Generator[tuple[K, R]]:
         pool: Pool
         if self.cluster is None:
             from foreact.jobs.parallel.processes import Processes
 
-            pool = Processes(parcel, min(self.workers or 1, len(videos)))
+            pool = Processes(payload, min(self.workers or 1, len(videos)))
         else:
             from foreact.jobs.parallel.cluster import Cluster
 
-            pool = Cluster(parcel, self.cluster, self.workers, self.device)
+            pool = Cluster(payload, self.cluster, self.workers, self.device)
         with closing(pool):
             for key, outcome in _outcomes(pool, videos):
                 yield key, outcome.unpacked()
@@ -125,7 +132,7 @@ def _outcomes[K](pool: Pool, videos: Mapping[K, Path]) -> Iterator[tuple[K, Outc
         )
 
 
-def _hold(videos: Iterable[Path], frames: int) -> bool:
+def _have_frames(videos: Iterable[Path], frames: int) -> bool:
     for path in videos:
         with suppress(VideoError):  # the work itself reports it
             frames -= open_video(path).expected_frames or frames

@@ -5,11 +5,10 @@ import os
 import signal
 import socket
 import threading
-from collections.abc import Iterator
-from concurrent.futures import Future
+from collections.abc import Iterator, MutableMapping
+from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager
-from typing import Any
-from unittest import mock
+from typing import Any, override
 
 import ray
 from ray import exceptions
@@ -18,10 +17,12 @@ from ray._private import node, ray_constants
 from foreact.core.cores import core_count
 from foreact.core.errors import ForeactError, SettingError
 from foreact.core.graph import wants_cuda
-from foreact.jobs.parallel.worker import Outcome, Parcel, do
+from foreact.core.signals import uninterrupted
+from foreact.jobs.parallel.worker import Outcome, Payload, do
 
 LOCAL = "local"
 JOIN_S = 10.0
+STOP_S = 60.0  # for an interrupted task to close its files
 MOST_AT_ONCE = 1024  # Ray queues those that find no free core, and may grow the cluster for them
 _STORE_BYTES = 256 * 2**20  # videos and results go by disk, so Ray's shared memory can be small
 _SILENT: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
@@ -36,7 +37,9 @@ class Cluster:
         exceptions.ObjectLostError,
     )
 
-    def __init__(self, parcel: Parcel, address: str, size: int | None, device: str | None) -> None:
+    def __init__(
+        self, payload: Payload, address: str, size: int | None, device: str | None
+    ) -> None:
         self.size = size or MOST_AT_ONCE
         self._tasks: dict[int, Any] = {}
         with ExitStack() as stack:
@@ -46,16 +49,19 @@ class Cluster:
             if gpus and not _has_gpus():
                 raise SettingError(f"The cluster {address} has no GPU. Use --device cpu.")
             self._do = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=0, max_calls=0)(do)
-            self._parcel = ray.put(parcel)
+            self._payload = ray.put(payload)
             self._connection = stack.pop_all()
 
     def submit(self, slot: int, key: object) -> Future[Outcome]:
-        self._tasks[slot] = self._do.remote(self._parcel, key)
+        self._tasks[slot] = self._do.remote(self._payload, key)
         future: Future[Outcome] = self._tasks[slot].future()
         return future
 
     def close(self) -> None:
-        with self._connection:
+        with uninterrupted(), self._connection:
+            for task in self._tasks.values():
+                ray.cancel(task)  # raises KeyboardInterrupt in it
+            wait([task.future() for task in self._tasks.values()], STOP_S)
             for task in self._tasks.values():
                 ray.cancel(task, force=True)
 
@@ -68,7 +74,7 @@ def _has_gpus() -> bool:
 def connected(address: str, workers: int | None) -> Iterator[None]:
     """Joins the cluster at `address`, or starts a local Ray that nothing outside can reach."""
     with ExitStack() as stack:
-        stack.enter_context(mock.patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"))
+        stack.enter_context(_overriding(os.environ, "RAY_USAGE_STATS_ENABLED", "0"))
         if address.rpartition(":")[0] in ("127.0.0.1", "localhost") or address == LOCAL:
             stack.enter_context(_on_loopback())
         on_sigterm = signal.getsignal(signal.SIGTERM)
@@ -86,16 +92,34 @@ def connected(address: str, workers: int | None) -> Iterator[None]:
 def _on_loopback() -> Iterator[None]:
     """Ray's one-machine mode, the default on macOS. Without it, Ray listens on every interface."""
     with (
-        mock.patch.dict(os.environ, {ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}),
-        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        _overriding(os.environ, ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR, "0"),
+        _overriding(vars(ray_constants), "ENABLE_RAY_CLUSTER", False),  # read from it on import
     ):
         yield
 
 
+@contextmanager
+def _overriding(settings: MutableMapping[str, Any], name: str, value: object) -> Iterator[None]:
+    before = {name: settings[name]} if name in settings else {}
+    settings[name] = value
+    try:
+        yield
+    finally:
+        del settings[name]
+        settings.update(before)
+
+
+class _NodeWithoutApiServer(node.Node):
+    """That server asks the clouds' metadata addresses where it is, even with the dashboard and
+    usage statistics off. Ray has no option to leave it out, and tasks do not need it."""
+
+    @override
+    def start_api_server(self, **_: object) -> None:
+        pass
+
+
 def _start(workers: int) -> None:
-    # Ray's API server asks the clouds' metadata addresses where it is, even with the dashboard
-    # and usage statistics off. It has no switch, and tasks do not need it.
-    with mock.patch.object(node.Node, "start_api_server"):
+    with _overriding(vars(node), "Node", _NodeWithoutApiServer):
         try:
             ray.init(LOCAL, num_cpus=workers, object_store_memory=_STORE_BYTES, **_SILENT)
         except Exception as error:  # it raises the base class itself

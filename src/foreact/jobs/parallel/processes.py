@@ -1,17 +1,21 @@
 """Workers on this machine. Loky's, unlike the standard library's, do not rerun a user's script."""
 
+import _thread
 import os
 import signal
+import sys
 import threading
-import time
-from concurrent.futures import Future
+from collections.abc import Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager, suppress
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
 
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from foreact.core.cores import core_count
-from foreact.jobs.parallel.worker import Outcome, Parcel, do
-
-_parcel: Parcel  # in a worker
+from foreact.core.signals import STOP_SIGNALS, interrupt, uninterrupted
+from foreact.jobs.parallel.worker import Outcome, Payload, do
 
 
 class Processes:
@@ -19,42 +23,89 @@ class Processes:
 
     deaths: tuple[type[Exception], ...] = (BrokenProcessPool,)
 
-    def __init__(self, parcel: Parcel, size: int) -> None:
-        self.size, self._parcel = size, parcel
+    def __init__(self, payload: Payload, size: int) -> None:
+        self.size, self._payload = size, payload
         self._executors: dict[int, ProcessPoolExecutor] = {}
+        self._futures: dict[int, Future[Outcome]] = {}
+        self._pipes = [Pipe(duplex=False) for _ in range(size)]
 
     def submit(self, slot: int, key: object) -> Future[Outcome]:
-        try:
-            future: Future[Outcome] = self._executors[slot].submit(_do, key)
-        except KeyError, BrokenProcessPool:
-            threads = str(max(1, core_count() // self.size))
-            self._executors[slot] = ProcessPoolExecutor(
-                1,
-                initializer=_begin,
-                initargs=(self._parcel, os.getpid()),
-                env={"OMP_NUM_THREADS": threads, "POLARS_MAX_THREADS": threads},
-            )
-            future = self._executors[slot].submit(_do, key)
-        return future
+        with uninterrupted(), _hangups_blocked():  # `close` must know of all work that has begun
+            try:
+                self._futures[slot] = self._executors[slot].submit(_Worker.do, key)
+            except KeyError, BrokenProcessPool:
+                threads = str(max(1, core_count() // self.size))
+                self._executors[slot] = ProcessPoolExecutor(
+                    1,
+                    initializer=_Worker.begin,
+                    initargs=(self._payload, self._pipes[slot][0]),
+                    env={"OMP_NUM_THREADS": threads, "POLARS_MAX_THREADS": threads},
+                )
+                self._futures[slot] = self._executors[slot].submit(_Worker.do, key)
+        return self._futures[slot]
 
     def close(self) -> None:
-        for executor in self._executors.values():
-            executor.shutdown(kill_workers=True)
+        """Work that is under way is interrupted, and given the time to close its files."""
+        with uninterrupted():
+            for _, to_worker in self._pipes:
+                to_worker.send_bytes(b"stop")
+            wait(self._futures.values())
+            for executor in self._executors.values():
+                executor.shutdown(kill_workers=True)
 
 
-def _begin(parcel: Parcel, parent: int) -> None:
-    global _parcel
-    _parcel = parcel
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
-    threading.Thread(target=_end_with, args=[parent], daemon=True).start()
+@contextmanager
+def _hangups_blocked() -> Iterator[None]:
+    """New processes inherit this. Loky's resource tracker would die with a closed terminal."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _end_with(parent: int) -> None:
-    """An orphan would go on writing into the folder of the repeated command."""
-    while os.getppid() == parent:
-        time.sleep(0.2)
-    os._exit(1)
+class _Worker:
+    """What a worker process holds. It stops when its parent says so, or dies."""
 
+    payload: Payload
+    busy, stopping = threading.Lock(), threading.Event()
 
-def _do(key: object) -> Outcome:
-    return do(_parcel, key)
+    @classmethod
+    def begin(cls, payload: Payload, parent: Connection) -> None:
+        cls.payload = payload
+        for number in STOP_SIGNALS:
+            signal.signal(number, cls._on_signal)
+        threading.Thread(target=cls._listen, args=[parent], daemon=True).start()
+
+    @classmethod
+    def do(cls, key: object) -> Outcome:
+        with cls.busy:
+            if cls.stopping.is_set():
+                raise KeyboardInterrupt
+            return do(cls.payload, key)
+
+    @classmethod
+    def _on_signal(cls, *_: object) -> None:
+        """A signal to the whole process group is the parent's to answer."""
+        if cls.stopping.is_set() and cls.busy.locked():
+            interrupt()
+
+    @classmethod
+    def _listen(cls, parent: Connection) -> None:
+        with suppress(EOFError, OSError):  # on every system, the parent's death closes the pipe
+            while parent.recv_bytes():
+                cls._stop()
+        cls._stop()
+        with cls.busy:
+            os._exit(1)
+
+    @classmethod
+    def _stop(cls) -> None:
+        cls.stopping.set()
+        if sys.platform == "win32":
+            _thread.interrupt_main()
+        else:  # a real signal ends a blocking call too
+            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)

@@ -12,7 +12,7 @@ from foreact.core.errors import ForeactError
 from foreact.core.progress import log
 
 
-class Parcel(NamedTuple):
+class Payload(NamedTuple):
     """The work. It is pickled between our own processes, and never to or from a file."""
 
     name: str  # tells one job's work from another's, on a worker that outlives both
@@ -49,26 +49,26 @@ class _Listener(logging.Handler):
         self.messages.append((record.levelno, record.getMessage()))
 
 
-def do(parcel: Parcel, key: object) -> Outcome:
+def do(payload: Payload, key: object) -> Outcome:
     listener = _Listener()
     log.handlers, log.propagate = [listener], False
     log.setLevel(logging.INFO)
     try:
-        return Outcome(_opened(parcel)(key, lambda words: None), None, listener.messages)
+        return Outcome(_opened(payload)(key, lambda words: None), None, listener.messages)
     except (ForeactError, OSError) as error:
         return Outcome(None, error, listener.messages)
 
 
 @lru_cache(1)  # so that the models are loaded once in each worker
-def _opened(parcel: Parcel) -> Any:
+def _opened(payload: Payload) -> Any:
     import cloudpickle
     import cv2
 
-    if not parcel.folder.is_dir():
+    if not payload.folder.is_dir():
         raise ForeactError(
-            f"{parcel.folder}: a worker cannot see this folder. "
+            f"{payload.folder}: a worker cannot see this folder. "
             "Run from a disk that every machine of the cluster has at the same path."
         )
-    os.chdir(parcel.folder)
+    os.chdir(payload.folder)
     cv2.setNumThreads(1)
-    return cloudpickle.loads(parcel.work)
+    return cloudpickle.loads(payload.work)

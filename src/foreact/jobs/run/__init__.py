@@ -1,21 +1,23 @@
 """Sources on one side, and a list of outputs on the other."""
 
 import math
-from collections.abc import Generator, Sequence
+import sys
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, TextIO
 
 from foreact.core.cache import digest, file_stamp
-from foreact.core.errors import DataError, ForeactError, SettingError, VideoError
+from foreact.core.errors import BusyError, DataError, ForeactError, SettingError, VideoError
 from foreact.core.model_folder import Model, ModelLike, load_model, shipped_model, shipped_models
 from foreact.core.progress import QUIET, Progress, log
 from foreact.core.results import Result
-from foreact.jobs.parallel import Spread
+from foreact.core.zone import checked_zones
+from foreact.jobs.parallel import Parallelism
 from foreact.jobs.run import outputs
-from foreact.jobs.run.folders import RunFolders
+from foreact.jobs.run.folders import InTheWayError, RunFolders, root_folder
+from foreact.jobs.run.pipeline import Pipeline
 from foreact.jobs.run.sources import Origin, SourceLike, expand, origin_of, videos_in
-from foreact.jobs.run.watching import Watch
 from foreact.stream import Stream
 
 Models = ModelLike | Sequence[ModelLike] | None
@@ -33,7 +35,7 @@ def predict(
     origin = origin_of(source)
     if videos_in(origin):
         raise VideoError(f"{source}: is a folder of videos. Call predict on each of them.")
-    return Watch(origin, [*models, *_listed(model)], **options).results()
+    return Pipeline(origin, [*models, *_listed(model)], **options).results()
 
 
 def run(
@@ -56,8 +58,9 @@ def run(
     """Write each source's results, and return their folder: `out`, or a new one under `runs/`.
 
     Several sources get a folder each in it, and a bad one raises only when the rest are done. An
-    open file as `out` gets the lines of `predictions.jsonl` and nothing else. `serve` opens the
-    live page, at `host` and `port`, behind `token`. `options` are those of `predict`.
+    open file as `out`, or "-" for standard output, gets the lines of `predictions.jsonl` and
+    nothing else. `serve` opens the live page, at `host` and `port`, behind `token`. `options` are
+    those of `predict`.
 
     `workers` videos are watched at once, by default one for each core when that pays. `cluster`
     moves them to Ray: "local", or a running cluster's address. The same call with the same `out`
@@ -67,39 +70,46 @@ def run(
         raise SettingError(f"--record-gb is {record_gb:g}. Give more than 0, or add --no-video.")
     origins, collection = expand(sources)
     models = [load_model(name) for name in _listed(model)]
+    out = sys.stdout if out == "-" else out
     pipe, root = (None, Path(out)) if isinstance(out, str | Path) else (out, None)
     if pipe and len(origins) > 1:
         raise SettingError("A pipe takes the results of one source. Give --out a folder.")
+    # Every source needs them, and a generator would be spent by the first.
+    options = {key: [*v] if isinstance(v, Iterator) else v for key, v in options.items()}
+    zones = checked_zones(options.get("zones"))
     inputs = [Path(path) for path in (detections, *(o.path for o in origins)) if path]
     followed = bool(pipe or serve or options.get("on_event"))  # by someone in this process
-    spread = _spread(Spread(workers, cluster, options.get("device")), origins, followed=followed)
+    asked = Parallelism(workers, cluster, options.get("device"))
+    parallelism = _parallelism(asked, origins, followed=followed)
     job = _job(models, video, detections, options) if collection and not followed else None
-    folders = RunFolders(root, origins, collection, inputs, overwrite=overwrite, job=job)
+    folders, server = None, None
 
-    def play(watch: Watch, progress: Progress) -> None:
+    def play(pipeline: Pipeline, progress: Progress) -> None:
         with ExitStack() as stack:
-            stack.enter_context(closing(watch.seen))
-            steps = watch.start()  # before anything is written
-            if pipe:
-                wanted = [outputs.lines(pipe)]
-            else:
-                folder, own_job = folders.make(watch.origin), folders.jobs.get(watch.origin)
-                wanted = [outputs.files(folder, watch, record_gb if video else None, own_job)]
+            stack.enter_context(closing(pipeline.steps))
+            steps = pipeline.start()  # before anything is written
+            wanted = [outputs.lines(pipe)] if pipe else []
+            if folders:
+                folder = stack.enter_context(folders.cleared(pipeline.origin))
+                own_job = folders.jobs.get(pipeline.origin)
+                wanted.append(
+                    outputs.files(folder, pipeline, record_gb if video else None, own_job)
+                )
             if server:
-                wanted.append(outputs.served(server, watch))
-            takers = [stack.enter_context(o) for o in (*wanted, outputs.bar(progress, watch))]
-            for seen in steps:
+                wanted.append(outputs.served(server, pipeline))
+            takers = [stack.enter_context(o) for o in (*wanted, outputs.bar(progress, pipeline))]
+            for step in steps:
                 for take in takers:
-                    take(seen)
+                    take(step)
 
     def succeeds(index: int, progress: Progress) -> bool:
         origin = origins[index]
         try:
-            watch = Watch(origin, models, detections=detections, progress=progress, **options)
+            pipeline = Pipeline(origin, models, detections=detections, progress=progress, **options)
             if len(origins) > 1:
-                _check_among_others(watch, last=origin is origins[-1])
-            play(watch, progress)
-        except (VideoError, DataError) as error:
+                _check_among_others(pipeline, last=origin is origins[-1])
+            play(pipeline, progress)
+        except (VideoError, DataError, InTheWayError, BusyError) as error:
             if not collection:
                 raise
             log.error(str(error))
@@ -107,40 +117,50 @@ def run(
         return True
 
     with ExitStack() as stack:
-        server = None
+        if not pipe:
+            root = stack.enter_context(root_folder(root, collection or origins[0].stem))
+            folders = RunFolders(
+                root,
+                origins,
+                inputs,
+                collection=bool(collection),
+                overwrite=overwrite,
+                has_zones=bool(zones),
+                job=job,
+            )
+            stack.enter_context(folders)
         if serve:
             from foreact.report.live import LiveServer
 
-            title, zones = collection or origins[0].name, options.get("zones", ())
+            title = collection or origins[0].name
             server = LiveServer(title, zones=zones, host=host, port=port, token=token)
             stack.enter_context(server)
-        stack.enter_context(folders)
-        left = [index for index, origin in enumerate(origins) if origin not in folders.finished]
+        finished = folders.finished if folders else ()
+        left = [index for index, origin in enumerate(origins) if origin not in finished]
         paths = {index: path for index in left if (path := origins[index].path)}
-        spread = spread.settled(paths.values())
-        if spread.stays_here:
+        parallelism = parallelism.resolved(paths.values())
+        if parallelism.in_process:
             done = {index: succeeds(index, progress) for index in left}
         else:
             # Checks the options, and fetches a hub model, once for all the workers.
-            asked = {key: value for key, value in options.items() if key not in ("fps", "duration")}
-            Stream(*models, progress=progress, **asked)
-            folders.make_root()
-            done = dict(spread.over(lambda i, _: succeeds(i, QUIET), paths, progress, "Videos"))
+            checked = {key: v for key, v in options.items() if key not in ("fps", "duration")}
+            Stream(*models, progress=progress, **checked | {"device": parallelism.local_device})
+            done = dict(parallelism.map(lambda i, _: succeeds(i, QUIET), paths, progress, "Videos"))
         if failed := [origins[index].name for index in left if not done[index]]:
             names = ", ".join(failed[:5]) + ", ..." * (len(failed) > 5)
             raise ForeactError(f"{len(failed)} of {len(origins)} sources failed: {names}.")
-    return folders.root
+    return root
 
 
-def _spread(asked: Spread, origins: Sequence[Origin], *, followed: bool) -> Spread:
+def _parallelism(asked: Parallelism, origins: Sequence[Origin], *, followed: bool) -> Parallelism:
     if not followed and all(origin.path for origin in origins):
-        return asked if len(origins) > 1 or asked.cluster else Spread(workers=1)
+        return asked if len(origins) > 1 or asked.cluster else Parallelism(workers=1)
     if asked.cluster is not None or (asked.workers or 1) > 1:
         raise SettingError(
             "Cameras, URLs, --serve, a pipe and on_event work in one process. "
             "Leave out --workers and --cluster."
         )
-    return Spread(workers=1)
+    return Parallelism(workers=1)
 
 
 def _job(
@@ -152,15 +172,15 @@ def _job(
     return digest(manifests, video, boxes, sorted(options.items()))
 
 
-def _check_among_others(watch: Watch, *, last: bool) -> None:
-    if watch.live and not last and math.isinf(watch.duration_s):
+def _check_among_others(pipeline: Pipeline, *, last: bool) -> None:
+    if pipeline.live and not last and math.isinf(pipeline.duration_s):
         raise VideoError(
-            f"{watch.origin.name}: is live, so the sources after it would never start. "
+            f"{pipeline.origin.name}: is live, so the sources after it would never start. "
             "Give each camera a command of its own, or add --duration."
         )
-    if watch.given and not watch.given.names_videos:
+    if (boxes := pipeline.detections) and not boxes.names_videos:
         raise DataError(
-            f"{watch.given.path}: does not say which boxes are those of {watch.origin.name}. "
+            f"{boxes.path}: does not say which boxes are those of {pipeline.origin.name}. "
             "Run one source at a time, or give a table with a video column."
         )
 

@@ -1,27 +1,50 @@
-"""Chooses each source's run folder, so that nothing is replaced unasked."""
+"""Chooses each source's run folder, and replaces only what a run wrote and nobody has changed."""
 
 import itertools
-import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from pathlib import Path
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path, PurePosixPath
 
 from foreact.core.cache import digest, file_stamp
-from foreact.core.errors import DataError, SettingError
+from foreact.core.checksums import checksum, is_sealed, set_aside
+from foreact.core.errors import BusyError, DataError, SettingError
 from foreact.core.progress import log
-from foreact.jobs.run.outputs import PAGE, RESULT_NAMES
+from foreact.core.signals import uninterrupted
+from foreact.core.writing import sweep_drafts, writing_in
+from foreact.jobs.run.outputs import REPORT_FILES, RESULT_NAMES, STREAMED_FILES, found_in
 from foreact.jobs.run.sources import Origin
-from foreact.report.run_folder import RECORD, is_run_folder, read_record
+from foreact.report.run_folder import PAGE, PAGE_PARTS, RECORD, is_run_folder, read_record
+from foreact.report.track_tables import EVENTS
 
 RUNS = Path("runs")
+ORPHAN_WAIT_S = 10.0  # the workers of a killed command close their files before they end
+_UNSEALED_INDEX = b'<ul class="card wide gallery">'  # how an index without a seal is known
+
+
+class InTheWayError(SettingError):
+    """A run would replace someone's own file."""
+
+
+@contextmanager
+def root_folder(out: Path | None, stem: str) -> Iterator[Path]:
+    """`out`, or else a new folder under `runs/`, with other commands kept out of it."""
+    with ExitStack() as stack:
+        if out is not None:
+            stack.enter_context(writing_in(out))
+        new = (RUNS / name for name in _numbered(stem) if not (RUNS / name).exists())
+        while out is None:
+            with suppress(BusyError):  # two runs may start together
+                stack.enter_context(writing_in(folder := next(new)))
+                out = folder
+        yield out
 
 
 class RunFolders:
-    """Checks all the folders at once, and touches none before `make`.
+    """Checks all the folders at once, and touches none before `cleared`.
 
-    A `collection` of sources gets a folder each under `out`. Without `out`, a new one is made
-    under `runs/`. `inputs` are files that the run reads, which it must not replace. The end of a
-    `with` block indexes a collection, and after an error says what was kept.
+    A `collection` of sources gets a folder each under `root`. `inputs` are files that the run
+    reads, which it must not replace. The end of a `with` block indexes a collection, and after an
+    error says what was kept.
 
     A folder that holds the same `job` on the same source is this run's own: it is `finished`, or
     else it may be made again.
@@ -29,118 +52,156 @@ class RunFolders:
 
     def __init__(
         self,
-        out: Path | None,
+        root: Path,
         origins: Sequence[Origin],
-        collection: str | None,
         inputs: Iterable[Path],
         *,
+        collection: bool,
         overwrite: bool,
+        has_zones: bool,
         job: str | None,
     ) -> None:
-        self.root, self._collection = out, collection
-        self._overwrite = overwrite
+        self.root, self._collection = root, collection
+        self._overwrite, self._has_zones = overwrite, has_zones
         self._made: set[Path] = set()
         names = _distinct(origin.stem for origin in origins) if collection else [""]
-        self._names = dict(zip(origins, names, strict=True))
+        self._folders = {origin: root / name for origin, name in zip(origins, names, strict=True)}
         self.jobs: dict[Origin, str] = {}
-        self.finished: set[Origin] = set()
         for origin in origins:
             with suppress(OSError):  # the source's own turn reports it
                 if job and origin.path:
                     self.jobs[origin] = digest(job, file_stamp(origin.path))
-        if out is None:
-            return
+        own = set(filter(self._owns, origins))
+        self.finished = {o for o in own if not overwrite and _is_finished(self._folders[o])}
+        _check_root(root, collection=collection, overwrite=overwrite or bool(own))
         read = {above for path in inputs for above in (path.resolve(), *path.resolve().parents)}
-        own = {origin: out / name for origin, name in self._names.items() if self._owns(origin)}
-        _check_free(out, read, overwrite=overwrite or bool(own))
-        for origin, name in self._names.items():
-            _check_free(out / name, read, overwrite=overwrite or origin in own)
-        if not overwrite:
-            self.finished = {origin for origin, folder in own.items() if _is_finished(folder)}
-        if collection and is_run_folder(out):
-            raise SettingError(f"{out}: holds the run of one source. Choose another --out.")
+        for origin, folder in self._folders.items():
+            if needed := [path for path in _results_in(folder) if path.resolve() in read]:
+                raise SettingError(f"{needed[0]}: this run reads it. Choose another --out.")
+            if overwrite or origin not in own:  # else an edit stops that one source, in its turn
+                self._replaceable(origin)
 
     def __enter__(self) -> None:
         if self.finished:
             log.info(f"Skipping the {len(self.finished)} sources that {self.root} already holds.")
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
-        runs = {
-            origin: folder
-            for origin, name in self._names.items()
-            if self.root and is_run_folder(folder := self.root / name)
-            if folder in self._made or self._owns(origin)
-        }
-        if self.root and self._collection and runs:
-            from foreact.report.run_page import write_index
+        with uninterrupted():
+            runs = {
+                origin: folder
+                for origin, folder in self._folders.items()
+                if is_run_folder(folder) and (folder in self._made or self._owns(origin))
+            }
+            if kind and runs:
+                marked = "" if self._collection else ", marked incomplete"
+                log.warning(f"The results so far are in {self.root}{marked}.")
+            if self._collection and runs:
+                from foreact.report.run_page import write_index
 
-            missing = [origin.name for origin in self._names if origin not in runs]
-            write_index(self.root, runs.values(), missing)
-        if kind and runs:
-            marked = "" if self._collection else ", marked incomplete"
-            log.warning(f"The results so far are in {self.root}{marked}.")
+                earlier = sorted(set(_runs_under(self.root)) - set(runs.values()))
+                missing = [origin.name for origin in self._folders if origin not in runs]
+                write_index(self.root, [*earlier, *runs.values()], missing)
 
-    def make_root(self) -> Path:
-        self.root = self.root or _new_folder(self._collection or next(iter(self._names)).stem)
-        return self.root
-
-    def make(self, origin: Origin) -> Path:
+    @contextmanager
+    def cleared(self, origin: Origin) -> Iterator[Path]:
         """The folder, less an earlier run's results: a stale one would pass for this run's."""
-        folder = self.make_root() / self._names[origin]
-        # Another run may have come first.
-        _check_free(folder, set(), overwrite=self._overwrite or self._owns(origin))
-        folder.mkdir(parents=True, exist_ok=True)
-        for path in _results_in(folder):
-            if path.is_dir() and not path.is_symlink():
-                shutil.rmtree(path)
-            else:
-                path.unlink()
-        self._made.add(folder)
-        return folder
+        folder = self._folders[origin]
+        with ExitStack() as stack:
+            if self._collection:
+                stack.enter_context(writing_in(folder, ORPHAN_WAIT_S))
+            unchanged, unknown = self._replaceable(origin)
+            with uninterrupted():
+                sweep_drafts(folder)
+                set_aside(unknown, folder)
+                for path in unchanged:
+                    path.unlink()
+            self._made.add(folder)
+            yield folder
+
+    def _replaceable(self, origin: Origin) -> tuple[list[Path], list[Path]]:
+        """An earlier run's files: those known to be unchanged, and those that may be."""
+        folder = self._folders[origin]
+        if folder.exists() and not folder.is_dir():
+            raise SettingError(f"{folder}: is a file. Move it, or choose another --out.")
+        if not (taken := _results_in(folder)):
+            return [], []
+        if not is_run_folder(folder):
+            raise InTheWayError(f"{taken[0]}: already exists. Choose another --out.")
+        if not self._overwrite and not self._owns(origin):
+            raise _earlier_run(folder)
+        return _sort_out(folder, has_zones=self._has_zones)
 
     def _owns(self, origin: Origin) -> bool:
-        if self.root is None or origin not in self.jobs:
-            return False
         try:
-            return read_record(self.root / self._names[origin]).job == self.jobs[origin]
+            job = self.jobs.get(origin)
+            return job is not None and read_record(self._folders[origin]).job == job
         except DataError:
             return False
 
 
-def _is_finished(folder: Path) -> bool:
-    return read_record(folder).complete and (folder / PAGE).is_file()  # the page is written last
+def _sort_out(folder: Path, *, has_zones: bool) -> tuple[list[Path], list[Path]]:
+    record, trusted = read_record(folder), is_sealed(folder / RECORD)
+    written = record.files
+    if not trusted:
+        names = (*STREAMED_FILES, *REPORT_FILES)
+        written = dict.fromkeys(name for name in names if name != EVENTS or record.zones)
+    parts = folder / PAGE_PARTS
+    if parts.is_symlink() or parts.is_file():
+        raise InTheWayError(f"{parts}: already exists. Move it, or choose another --out.")
+    unchanged, unknown = [], []
+    for name, path in found_in(folder, (*STREAMED_FILES, *REPORT_FILES)).items():
+        is_plain = path.is_file() and not path.is_symlink()
+        if is_plain and (is_sealed(path) if name == PAGE else written.get(name) == checksum(path)):
+            unchanged.append(path)
+        elif is_plain and any(
+            PurePosixPath(name).full_match(pattern) for pattern in written if not written[pattern]
+        ):
+            unknown.append(path)
+        elif name != EVENTS or has_zones:
+            why = "has been changed since the run" if name in written else "already exists"
+            raise InTheWayError(f"{path}: {why}. Move it, or choose another --out.")
+    # The record goes last, so that the folder is known as a run's until all else in it is gone.
+    (unchanged if trusted else unknown).append(folder / RECORD)
+    return unchanged, unknown
 
 
-def _check_free(folder: Path, read: set[Path], *, overwrite: bool) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise SettingError(f"{folder}: is a file. Give --out a folder.")
-    if not (taken := _results_in(folder)):
+def _check_root(root: Path, *, collection: bool, overwrite: bool) -> None:
+    index = root / PAGE
+    if is_run_folder(root):
+        if collection:
+            raise SettingError(f"{root}: holds the run of one source. Choose another --out.")
         return
-    is_index = taken == [folder / PAGE] and any(folder.glob(f"*/{RECORD}"))
-    if not is_index and not is_run_folder(folder):
-        raise SettingError(f"{taken[0]}: already exists. Choose another --out.")
-    if needed := [path for path in taken if path.resolve() in read]:
-        raise SettingError(f"{needed[0]}: this run reads it. Choose another --out.")
-    if not overwrite:
-        raise SettingError(
-            f"{folder}: holds an earlier run. Choose another --out, or add --overwrite."
+    if not index.exists():
+        return
+    data = index.read_bytes() if index.is_file() else b""
+    if not is_sealed(index) and (_UNSEALED_INDEX not in data or b"foreact-sha256" in data):
+        raise InTheWayError(
+            f"{index}: already exists, and is not as a run left it. "
+            "Move it, or choose another --out."
         )
+    if not collection:
+        raise SettingError(f"{root}: holds the runs of several sources. Choose another --out.")
+    if not overwrite:
+        raise _earlier_run(root)
+
+
+def _earlier_run(folder: Path) -> SettingError:
+    return SettingError(
+        f"{folder}: holds an earlier run. Choose another --out, or add --overwrite."
+    )
+
+
+def _is_finished(folder: Path) -> bool:
+    return read_record(folder).complete and (folder / PAGE).is_file()
+
+
+def _runs_under(root: Path) -> Iterator[Path]:
+    return filter(is_run_folder, root.iterdir())
 
 
 def _results_in(folder: Path) -> list[Path]:
     paths = (folder / name for name in RESULT_NAMES)
-    return [path for path in paths if path.exists() or path.is_symlink()]
-
-
-def _new_folder(stem: str) -> Path:
-    RUNS.mkdir(exist_ok=True)
-    for name in _numbered(stem):
-        try:
-            (RUNS / name).mkdir()  # making it is the test, since two runs may start together
-        except FileExistsError:
-            continue
-        break
-    return RUNS / name
+    return [path for path in paths if path.exists(follow_symlinks=False)]
 
 
 def _distinct(stems: Iterable[str]) -> list[str]:

@@ -1,183 +1,233 @@
 """Where results go. An output is a context that yields a function, which takes each result."""
 
+import mmap
+import os
 import shutil
+import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from foreact.core.errors import ForeactError
+from foreact.core.checksums import checksum, set_aside
+from foreact.core.errors import DiskFullError
 from foreact.core.progress import Progress, log
+from foreact.core.signals import is_stopping, uninterrupted
+from foreact.core.writing import explaining_full_disk
+from foreact.jobs.run.pipeline import FrameResult, Pipeline
 from foreact.jobs.run.sources import printable
-from foreact.jobs.run.watching import Seen, Watch
 from foreact.report import bouts, label_exports, track_tables
 from foreact.report.overlay import Overlay
-from foreact.report.run_folder import ANNOTATED, PREDICTIONS, RECORD, RunRecord
+from foreact.report.run_folder import ANNOTATED, PAGE, PAGE_PARTS, PREDICTIONS, RECORD, RunRecord
 from foreact.video.prefetch import behind
 from foreact.video.writer import FILE_TICK, LIVE_TICK, VideoWriter
 
 if TYPE_CHECKING:
     from foreact.report.live import LiveServer
 
-PAGE = "index.html"
-# The record is last, so that a folder is known as a run's until all else in it is gone.
-RESULT_NAMES = (
-    PREDICTIONS,
-    ANNOTATED,
-    *track_tables.FILES,
-    *bouts.FILES,
-    *label_exports.FILES,
-    PAGE,
-    "page",
-    RECORD,
-)
+STREAMED_FILES = (PREDICTIONS, ANNOTATED, *track_tables.FILES)  # grow with each frame
+REPORT_FILES = (*bouts.FILES, *label_exports.FILES, f"{PAGE_PARTS}/[0-9]*.js", PAGE)
+RESULT_NAMES = (*(name.partition("/")[0] for name in STREAMED_FILES + REPORT_FILES), RECORD)
+RESERVE_BYTES = 2**16  # held back, so that even on a full disk the record can say what happened
 SAVE_EVERY_S = 5.0
 KEEP_FREE_BYTES = 500_000_000
 
-Output = Callable[[Seen], None]
+Output = Callable[[FrameResult], None]
+
+
+def found_in(folder: Path, patterns: Iterable[str]) -> dict[str, Path]:
+    """What matches, by its path below `folder`."""
+    paths = (path for pattern in patterns for path in sorted(folder.glob(pattern)))
+    return {path.relative_to(folder).as_posix(): path for path in paths}
 
 
 @contextmanager
 def lines(file: TextIO) -> Iterator[Output]:
-    def write(seen: Seen) -> None:
-        file.write(seen.result.to_json() + "\n")
+    def write(step: FrameResult) -> None:
+        file.write(step.result.to_json() + "\n")
         file.flush()
 
     yield write
 
 
 @contextmanager
-def bar(progress: Progress, watch: Watch) -> Iterator[Output]:
-    live = watch.live
-    with progress.task(watch.origin.name, watch.expected_frames) as update:
-        yield lambda seen: update(seen.result.frame + 1, f"{live.dropped} dropped" if live else "")
+def bar(progress: Progress, pipeline: Pipeline) -> Iterator[Output]:
+    live = pipeline.live
+    with progress.task(pipeline.origin.name, pipeline.expected_frames) as update:
+        yield lambda step: update(step.result.frame + 1, f"{live.dropped} dropped" if live else "")
 
 
 @contextmanager
-def served(server: LiveServer, watch: Watch) -> Iterator[Output]:
+def served(server: LiveServer, pipeline: Pipeline) -> Iterator[Output]:
     """Holds a recording to its own pace, so that it can be watched."""
-    live, zero_at = watch.live, time.monotonic()
+    live, zero_at = pipeline.live, time.monotonic()
 
-    def publish(seen: Seen) -> None:
-        delay_s = (live.now_s() if live else time.monotonic() - zero_at) - seen.result.time
+    def publish(step: FrameResult) -> None:
+        delay_s = (live.now_s() if live else time.monotonic() - zero_at) - step.result.time
         if not live:
             time.sleep(max(0.0, -delay_s))
-        server.publish(seen.result, seen.image, max(0.0, delay_s), live.dropped if live else 0)
+        server.publish(step.result, step.image, max(0.0, delay_s), live.dropped if live else 0)
 
     log.info(f"Watch it at {server.url}")
     yield publish
 
 
 @contextmanager
-def files(folder: Path, watch: Watch, video_gb: float | None, job: str | None) -> Iterator[Output]:
+def files(
+    folder: Path, pipeline: Pipeline, video_gb: float | None, job: str | None
+) -> Iterator[Output]:
     """A whole run folder, written on another thread. Without `video_gb` it gets no video."""
-    with ExitStack() as stack:
+    names = [PREDICTIONS]
+    if pipeline.size:
+        names += [track_tables.ACTORS, track_tables.MOT_TEXT]
+        names += [track_tables.EVENTS] * bool(pipeline.stream.zones) + [ANNOTATED] * bool(video_gb)
+    with ExitStack() as closing_phase, ExitStack() as stack:
         # Entered first, so that it calls the run complete only once the others have closed.
-        count = stack.enter_context(_record(folder, watch, job))
+        count = stack.enter_context(_record(folder, pipeline, job, names))
         file = stack.enter_context((folder / PREDICTIONS).open("x", encoding="utf-8", newline=""))
         outputs = [stack.enter_context(lines(file)), count]
-        if watch.size:
-            tables = track_tables.TrackTables(folder, events=bool(watch.stream.zones))
+        if pipeline.size:
+            tables = track_tables.TrackTables(folder, events=bool(pipeline.stream.zones))
             stack.enter_context(tables)
-            outputs.append(lambda seen: tables.add(seen.result))
-        if video_gb and watch.size:
-            outputs.append(stack.enter_context(_annotated(folder / ANNOTATED, watch, video_gb)))
+            outputs.append(lambda step: tables.add(step.result))
+        if video_gb and pipeline.size:
+            outputs.append(stack.enter_context(_annotated(folder / ANNOTATED, pipeline, video_gb)))
 
-        def write(seen: Seen) -> None:
+        def write(step: FrameResult) -> None:
             for output in outputs:
-                output(seen)
+                output(step)
 
-        yield stack.enter_context(behind(write))
+        try:
+            yield stack.enter_context(behind(write))
+        finally:
+            closing_phase.enter_context(uninterrupted())
 
 
 @contextmanager
-def _annotated(path: Path, watch: Watch, live_gb: float) -> Iterator[Output]:
-    overlay, full = Overlay(watch.stream.zones), False
+def _annotated(path: Path, pipeline: Pipeline, live_gb: float) -> Iterator[Output]:
+    overlay, full = Overlay(pipeline.stream.zones), False
 
-    def write(seen: Seen) -> None:
+    def write(step: FrameResult) -> None:
         nonlocal full
-        if seen.image is None or full:
+        if step.image is None or full:
             return
-        writer.write(overlay.draw(seen.image, seen.result), seen.result.time)
-        if full := bool(watch.live) and writer.bytes_written > live_gb * 1e9:
+        writer.write(overlay.draw(step.image, step.result), step.result.time)
+        if full := bool(pipeline.live) and writer.bytes_written > live_gb * 1e9:
             log.warning(
-                f"{path}: reached {live_gb:g} GB at {seen.result.time:.0f} s, and ends there. "
+                f"{path}: reached {live_gb:g} GB at {step.result.time:.0f} s, and ends there. "
                 "The results go on. For a longer recording, raise --record-gb."
             )
 
-    tick = LIVE_TICK if watch.live else FILE_TICK
-    with closing(VideoWriter(path, watch.source.rate, tick)) as writer:
+    tick = LIVE_TICK if pipeline.live else FILE_TICK
+    with closing(VideoWriter(path, pipeline.source.rate, tick)) as writer:
         yield write
 
 
 @contextmanager
-def _record(folder: Path, watch: Watch, job: str | None) -> Iterator[Output]:
-    """Keeps `run.json` true, and at the end writes what is made from the finished files."""
-    live, record, saved_at = watch.live, _describe(watch), time.monotonic()
-    record.job, size = job, record.size
+def _record(
+    folder: Path, pipeline: Pipeline, job: str | None, names: list[str]
+) -> Iterator[Output]:
+    """Keeps `run.json` true while the files in `names` grow, and then writes the reports."""
+    live, record, saved_at = pipeline.live, _describe(pipeline), time.monotonic()
+    record.job, record.files, size = job, dict.fromkeys(names), record.size
 
     def save() -> None:
         if live:
             record.dropped, record.gaps = live.dropped, list(live.gaps)
         record.save(folder)
 
-    def count(seen: Seen) -> None:
+    def count(step: FrameResult) -> None:
         nonlocal saved_at, size
-        if seen.size and seen.size != size:
-            size = seen.size
-            record.size_changes.append((seen.result.time, size))
+        if step.size and step.size != size:
+            size = step.size
+            record.size_changes.append((step.result.time, size))
         record.frames += 1
-        record.duration_s = round(seen.result.time + 1 / record.rate, 6)
+        record.duration_s = round(step.result.time + 1 / record.rate, 6)
         if time.monotonic() - saved_at > SAVE_EVERY_S:
             saved_at = time.monotonic()
-            save()
-            if live and shutil.disk_usage(folder).free < KEEP_FREE_BYTES:
-                raise ForeactError(
-                    f"{folder}: under {KEEP_FREE_BYTES // 10**6} MB are left on the disk, "
-                    "so the run stops. Make room, or send the results to a pipe with --out -."
-                )
+            with suppress(PermissionError):  # on Windows, a reader may bar it for the moment
+                save()
+            if live:
+                _check_room(folder)
 
     @contextmanager
     def noting_failure() -> Iterator[None]:
         try:
-            yield
+            with explaining_full_disk(folder):
+                yield
         except BaseException as error:
-            cause = "Interrupted." if isinstance(error, KeyboardInterrupt) else str(error)
-            record.complete, record.problem = False, record.problem or printable(cause)
+            cause = "Interrupted." if is_stopping() else printable(str(error))
+            record.complete, record.problem = False, record.problem or cause
             raise
-        finally:
+
+    def note_checksums(patterns: Iterable[str]) -> None:
+        found = {name: checksum(path) for name, path in found_in(folder, patterns).items()}
+        record.files = {name: known for name, known in record.files.items() if known} | found
+
+    def write_reports() -> None:
+        from foreact.report.run_page import write_page
+
+        set_aside(found_in(folder, REPORT_FILES).values(), folder)  # put there during the run
+        record.files |= dict.fromkeys(REPORT_FILES)
+        try:
             save()
+            bouts.write_bouts(folder)
+            label_exports.write_exports(folder)
+            record.complete = record.problem is None  # on disk, only once the page is there too
+            write_page(folder, record)  # last, since it links the rest
+        finally:
+            note_checksums(REPORT_FILES)
 
-    save()
-    try:
-        with noting_failure():
-            yield count
-            record.complete = True
-    finally:
-        if record.frames:
+    with tempfile.TemporaryFile(dir=folder, buffering=0) as reserve:
+        reserve.write(os.urandom(RESERVE_BYTES))  # zeros take no room on some disks
+        save()
+        try:
             with noting_failure():
-                _write_reports(folder)
+                yield count
+        finally:
+            try:
+                with noting_failure():
+                    for path in found_in(folder, set(names) - {ANNOTATED}).values():
+                        _drop_cut_line(path)
+                    note_checksums(names)
+                    if record.frames:
+                        write_reports()
+            finally:
+                reserve.close()
+                save()
 
 
-def _describe(watch: Watch) -> RunRecord:
-    stream, path = watch.stream, watch.origin.path
+def _check_room(folder: Path) -> None:
+    """A live run would fill the disk. Its page will need a third of its results' room."""
+    needed = KEEP_FREE_BYTES + (folder / PREDICTIONS).stat().st_size // 2
+    if shutil.disk_usage(folder).free < needed:
+        raise DiskFullError(
+            f"{folder}: under {needed // 10**6} MB are left on the disk, "
+            "so the run stops. Make room, or send the results to a pipe with --out -."
+        )
+
+
+def _drop_cut_line(path: Path) -> None:
+    """A disk fills in the middle of a line."""
+    if size := path.stat().st_size:
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            whole = data.rfind(b"\n") + 1
+        if whole < size:
+            os.truncate(path, whole)
+
+
+def _describe(pipeline: Pipeline) -> RunRecord:
+    stream, path = pipeline.stream, pipeline.origin.path
     models = (part.model.folder.resolve().name for part in stream.parts.chosen.values())
     return RunRecord(
-        source=watch.origin.name,
+        source=pipeline.origin.name,
         path=None if path is None else printable(str(path.resolve())),
-        live=watch.live is not None,
-        size=watch.size,
-        rate=float(watch.source.rate),
+        live=pipeline.live is not None,
+        size=pipeline.size,
+        rate=float(pipeline.source.rate),
         models=list(dict.fromkeys(models)),
+        detector_class=stream.detector_class,
         horizon=stream.horizon,
         zones=[str(zone) for zone in stream.zones],
     )
-
-
-def _write_reports(folder: Path) -> None:
-    from foreact.report.run_page import write_page
-
-    bouts.write_bouts(folder)
-    label_exports.write_exports(folder)
-    write_page(folder)  # last, since it links the rest

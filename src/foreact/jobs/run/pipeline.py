@@ -27,7 +27,7 @@ FPS_RANGE = (0.001, 10_000)
 _FOR_FILES = "--fps and --detections"
 
 
-class Seen(NamedTuple):
+class FrameResult(NamedTuple):
     image: Image | None  # None for a feature file
     result: Result
 
@@ -36,8 +36,8 @@ class Seen(NamedTuple):
         return None if self.image is None else (self.image.shape[1], self.image.shape[0])
 
 
-class Watch:
-    """Checks the models, the options and the source when it is made; `seen` then does the work."""
+class Pipeline:
+    """Checks the models, the options and the source when it is made; `steps` then does the work."""
 
     def __init__(
         self,
@@ -56,11 +56,11 @@ class Watch:
         self.origin, self.stream = origin, Stream(*models, **stream_options)
         self.duration_s = duration or math.inf
         self.size: tuple[int, int] | None = None  # of the first picture, from `start` on
-        self.given = None
+        self.detections = None
         if detections is not None:
             from foreact.tracking.detection_file import read_detections
 
-            self.given = read_detections(Path(detections), str(origin.path or origin.name))
+            self.detections = read_detections(Path(detections), str(origin.path or origin.name))
         self.source: Source | FeatureFile
         if origin.path and origin.path.suffix.lower() in FEATURE_SUFFIXES:
             from foreact.steps import feature_file
@@ -69,18 +69,19 @@ class Watch:
                 raise SettingError(f"{origin.name}: has no pictures. Leave out {_FOR_FILES}.")
             anticipator = self.stream.parts.chosen.get("anticipator")
             rows = self.source = feature_file.FeatureFile(origin.path, anticipator)
-            self.seen = self._of_features(rows)
+            self.steps = self._of_features(rows)
         else:
             frames = self.source = _open(origin, _exact(fps) if fps else None, self.duration_s)
-            self.seen = self._of_frames(frames)
+            self.steps = self._of_frames(frames)
         self.live = self.source if isinstance(self.source, LiveSource) else None
         if self.live and (fps or detections):
             raise SettingError(
                 f"{origin.name}: is live, so it keeps its own time and drops frames. "
                 f"Leave out {_FOR_FILES}."
             )
-        if self.given and origin.path and self.given.frames > (self.source.expected_frames or 0):
-            self.given.check_length(len(survey(origin.path)[0]))  # the header's count may be wrong
+        stated = self.source.expected_frames or 0  # the header's count may be wrong
+        if self.detections and origin.path and self.detections.frames > stated:
+            self.detections.check_length(len(survey(origin.path)[0]))
 
     @property
     def expected_frames(self) -> int | None:
@@ -88,18 +89,18 @@ class Watch:
         return stated and math.ceil(min(stated, self.duration_s * self.source.rate))
 
     def results(self) -> Generator[Result]:
-        with closing(self.seen):  # a caller who stops early lets go of the camera at once
-            for seen in self.seen:
-                yield seen.result
+        with closing(self.steps):  # a caller who stops early lets go of the camera at once
+            for step in self.steps:
+                yield step.result
 
-    def start(self) -> Iterator[Seen]:
-        """All of `seen`, with the first step taken now, since most faults show in it."""
-        if (first := next(self.seen, None)) is None:
+    def start(self) -> Iterator[FrameResult]:
+        """All of `steps`, with the first step taken now, since most faults show in it."""
+        if (first := next(self.steps, None)) is None:
             raise DataError(f"{self.origin.name}: holds nothing that early. Raise --duration.")
         self.size = first.size
-        return itertools.chain(iter([first]), self.seen)  # a spent iterator lets go of its picture
+        return itertools.chain(iter([first]), self.steps)  # a spent iterator lets go of its picture
 
-    def _of_frames(self, source: Source) -> Generator[Seen]:
+    def _of_frames(self, source: Source) -> Generator[FrameResult]:
         # A live frame that was fetched ahead would be stale by its turn.
         frames = self.live.__iter__() if self.live else ahead(source)
         count = 0
@@ -107,16 +108,16 @@ class Watch:
             for count, frame in enumerate(frames, 1):  # noqa: B007
                 if frame.time_s >= self.duration_s:
                     return
-                given = None if self.given is None else self.given.on(frame.index)
-                yield Seen(frame.image, self.stream.step(frame.image, frame.time_s, given))
-        if self.given is not None:
-            self.given.check_length(count)
+                given = None if self.detections is None else self.detections.on(frame.index)
+                yield FrameResult(frame.image, self.stream.step(frame.image, frame.time_s, given))
+        if self.detections is not None:
+            self.detections.check_length(count)
 
-    def _of_features(self, rows: Iterable[tuple[Any, float]]) -> Generator[Seen]:
+    def _of_features(self, rows: Iterable[tuple[Any, float]]) -> Generator[FrameResult]:
         for row, time_s in rows:
             if time_s >= self.duration_s:
                 return
-            yield Seen(None, self.stream.step_features(row, time_s))
+            yield FrameResult(None, self.stream.step_features(row, time_s))
 
 
 def _open(origin: Origin, rate: Fraction | None, duration_s: float) -> Source:
