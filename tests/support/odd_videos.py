@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from itertools import pairwise
 
 import pytest
 
@@ -25,6 +26,18 @@ def pattern(path, options=H264, *, frames=50, size="96x64", rate="25"):
 def joined(path, *parts):
     path.write_bytes(b"".join(part.read_bytes() for part in parts))
     return path
+
+
+def ts_frames(path, stamps=None):
+    """The bytes of each frame of an MPEG-TS without B-frames. `stamps` replaces some of theirs."""
+    data, starts = bytearray(path.read_bytes()), []
+    for at in range(0, len(data), 188):
+        if data[at + 1] & 0x40 and (header := data.find(b"\0\0\1\xe0", at, at + 188)) > 0:
+            if (stamp := (stamps or {}).get(len(starts))) is not None:
+                bits = (stamp >> 15) << 17 | (stamp & 0x7FFF) << 1 | 0x10001
+                data[header + 10 : header + 14] = bits.to_bytes(4)
+            starts.append(at)
+    return [bytes(data[a:b]) for a, b in pairwise([0, *starts[1:], len(data)])]
 
 
 def cut(path, share=0.6):

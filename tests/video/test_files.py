@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from foreact.core.errors import VideoError
 from foreact.core.model_folder import BUILTIN
 from foreact.video.files import open_video, survey
-from tests.support.odd_videos import H264, cut, ffmpeg, joined, pattern
+from tests.support.odd_videos import H264, cut, ffmpeg, joined, pattern, ts_frames
 
 pytestmark = pytest.mark.filterwarnings("error::DeprecationWarning")
 
@@ -86,11 +86,68 @@ def test_without_timestamps_the_assumed_rate_is_told_and_can_be_replaced(tmp_pat
     assert list(open_video(path, Fraction(10)))[-1].time_s == 4.9
 
 
-@pytest.mark.parametrize("second_starts_s", [0, 5000])
-def test_time_runs_on_through_joined_files(tmp_path, second_starts_s):
-    second = pattern(tmp_path / "b.ts", f"{H264} -output_ts_offset {second_starts_s}")
-    path = joined(tmp_path / "both.ts", pattern(tmp_path / "a.ts"), second)
+@pytest.mark.parametrize("first_starts_s", [0, 5000])
+def test_time_runs_on_through_joined_files(tmp_path, first_starts_s):
+    earlier = pattern(tmp_path / "a.ts", f"{H264} -output_ts_offset {first_starts_s}")
+    path = joined(tmp_path / "both.ts", earlier, pattern(tmp_path / "b.ts"))
     assert times(path) == pytest.approx(np.arange(100) / 25)
+
+
+@pytest.mark.parametrize("gap_s", [3, 30, 5000])
+@pytest.mark.parametrize("name", ["a.ts", "a.mp4"])
+def test_a_gap_keeps_its_length_in_any_container(tmp_path, caplog, name, gap_s):
+    path = pattern(tmp_path / name, f"-vf setpts=PTS+gte(N\\,10)*{gap_s}/TB -fps_mode vfr {H264}")
+    assert times(path) == pytest.approx(np.arange(50) / 25 + gap_s * (np.arange(50) >= 10))
+    assert ("has no frames from 0.4" in caplog.text) == (name == "a.ts" and gap_s > 10)
+
+
+@pytest.mark.parametrize(("frames", "stamp"), [([20], 0), ([20], 2**24), (range(20, 35), 0)])
+def test_stray_timestamps_do_not_shift_the_later_ones(tmp_path, frames, stamp):
+    path = pattern(tmp_path / "a.ts", f"{H264} -bf 0")
+    path.write_bytes(b"".join(ts_frames(path, dict.fromkeys(frames, stamp))))
+    assert times(path) == pytest.approx(np.arange(50) / 25, abs=1e-3)  # FFmpeg guesses the rate
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "bytes_cut"),
+    [("a.ts", H264, 188), ("a.ts", H264, 250), ("a.m2ts", H264, 250), ("a.ts", "-c:v libx265", 99)],
+)
+def test_a_transport_stream_that_is_cut_within_a_frame_says_so(tmp_path, name, codec, bytes_cut):
+    path = pattern(tmp_path / name, f"{codec} -g 1 -crf 5", frames=10)
+    assert len(times(path)) == 10
+    with av.open(path) as container:
+        last = [packet for packet in container.demux() if packet.size][-1]
+    path.write_bytes(path.read_bytes()[: last.pos + 5 * 188 - bytes_cut])
+    assert len(until_error(path, "cut short in the middle of a frame")) >= 9
+
+
+@pytest.mark.parametrize("lost", [[17, 18, 19], [20], [48, 49]])
+@pytest.mark.parametrize(
+    ("name", "options"), [("a.mp4", f"{H264} -bf 0"), ("a.mp4", H264), ("a.avi", "-c:v mjpeg")]
+)
+def test_frames_keep_their_numbers_after_damage(tmp_path, name, options, lost):
+    path = pattern(tmp_path / name, options)
+    whole, data = list(open_video(path)), path.read_bytes()
+    with av.open(path) as container:
+        for place, packet in enumerate(container.demux()):
+            if place in lost:
+                data = data[: packet.pos] + bytes(packet.size) + data[packet.pos + packet.size :]
+    path.write_bytes(data)
+    frames = until_error(path, "damaged frames were lost")
+    assert [frame.time_s for frame in frames] == [frame.time_s for frame in whole]
+    assert np.array_equal(frames[42].image, whole[42].image)
+    if name == "a.mp4":
+        assert survey(path)[0] == [frame.time_s for frame in frames]
+
+
+@pytest.mark.parametrize(
+    ("size", "matrix"), [("1280x720", "bt709"), ("720x1280", "bt709"), ("720x576", "bt601")]
+)
+def test_untagged_video_gets_the_colours_that_players_give_it(tmp_path, size, matrix):
+    source = f"-f lavfi -i color=0xD03C28:s={size}:d=0.04,format=rgb24"
+    coding = f"scale=out_color_matrix={matrix},format=yuv420p,setparams=colorspace=unknown"
+    image = first(ffmpeg(source, f"-vf {coding} {H264}", tmp_path / "a.mp4"))
+    assert np.abs(image[32, 32] - np.array([0xD0, 0x3C, 0x28])).max() <= 4
 
 
 def test_a_repeated_timestamp_does_not_shift_the_later_ones(tmp_path):
@@ -154,8 +211,8 @@ def test_frames_after_a_damaged_stretch_still_come_at_their_times(tmp_path):
     whole, data = list(open_video(path)), bytearray(path.read_bytes())
     data[len(data) // 2 : len(data) // 2 + 1500] = b"\xff" * 1500
     path.write_bytes(data)
-    frames = until_error(path, "damaged frames were skipped")
-    assert 80 < len(frames) < 100
+    frames = until_error(path, "damaged frames were lost")
+    assert len(frames) == 100
     assert frames[-1].time_s == whole[-1].time_s
     assert np.array_equal(frames[-1].image, whole[-1].image)
 

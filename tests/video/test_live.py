@@ -6,8 +6,10 @@ import ssl
 import subprocess
 import time
 import traceback
+from contextlib import suppress
 from fractions import Fraction
 from functools import partial
+from pathlib import Path
 
 import av
 import cv2
@@ -15,7 +17,7 @@ import numpy as np
 import pytest
 
 from foreact.core.errors import VideoError
-from foreact.video import links, live
+from foreact.video import connection, live
 from foreact.video.files import open_video
 from foreact.video.links import open_camera, open_url
 from foreact.video.receiver import keeping_up
@@ -27,7 +29,7 @@ from tests.support.cameras import (
     free_port,
     http_server,
 )
-from tests.support.odd_videos import H264, pattern
+from tests.support.odd_videos import H264, pattern, ts_frames
 from tests.support.videos import SAMPLE
 
 pytestmark = pytest.mark.filterwarnings("error::DeprecationWarning")
@@ -95,8 +97,8 @@ def test_a_wrong_password_is_named_but_not_shown(camera):
 
 @pytest.mark.parametrize("scheme", ["rtsp", "http", "HTTPS"])
 def test_a_server_that_never_answers_times_out(scheme, monkeypatch):
-    assert links.OPEN_S + live.FIRST_FRAME_S < 30
-    monkeypatch.setattr(links, "OPEN_S", 0.5)
+    assert connection.OPEN_S + live.FIRST_FRAME_S < 30
+    monkeypatch.setattr(connection, "OPEN_S", 0.5)
     with socket.create_server(("127.0.0.1", 0)) as mute, pytest.raises(VideoError, match="in time"):
         open_url(f"{scheme}://127.0.0.1:{mute.getsockname()[1]}/cam")
 
@@ -114,13 +116,137 @@ def test_mjpeg_is_timed_by_arrival_and_not_by_its_made_up_rate():
     assert abs(np.median(errors_s[-4:]) - np.median(errors_s[2:6])) < 0.2
 
 
-@pytest.mark.skipif(not shutil.which("openssl"), reason="needs the openssl command")
-def test_a_certificate_is_checked_against_those_that_the_user_trusts(tmp_path, monkeypatch):
+@pytest.fixture
+def tls(tmp_path):
+    """A server's side of a new certificate, which is `cert` in the test's folder."""
+    if not shutil.which("openssl"):
+        pytest.skip("needs the openssl command")
     request = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=127.0.0.1"
     address = ["-addext", "subjectAltName=IP:127.0.0.1"]
     subprocess.run([*request.split(), *address], cwd=tmp_path, check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    return context
+
+
+def sending(pieces, period_s=0.0):
+    """Answers with `pieces` of bytes, and states no length."""
+
+    class Handler(MjpegCamera):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            with suppress(OSError):
+                for piece in pieces:
+                    self.wfile.write(piece)
+                    time.sleep(period_s)
+
+    return Handler
+
+
+class RangeServer(http.server.SimpleHTTPRequestHandler):
+    def do_GET(self):
+        data = Path(self.translate_path(self.path)).read_bytes()
+        start, _, end = self.headers.get("Range", "bytes=0-").removeprefix("bytes=").partition("-")
+        part = data[int(start) : int(end or len(data)) + 1]
+        self.send_response(206)
+        self.send_header("Content-Range", f"bytes {start}-{int(start) + len(part) - 1}/{len(data)}")
+        self.send_header("Content-Length", str(len(part)))
+        self.end_headers()
+        self.wfile.write(part)
+
+
+def redirecting(target):
+    class Handler(MjpegCamera):
+        def do_GET(self):
+            self.send_response(302)
+            self.send_header("Location", target)
+            self.end_headers()
+
+    return Handler
+
+
+@pytest.mark.parametrize("redirected", [False, True])
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.ts", ""),
+        ("a.m3u8", ""),
+        ("a.m3u8", "-hls_flags single_file"),
+        ("a.m3u8", "-hls_segment_type fmp4"),
+        ("a.m3u8", "-hls_key_info_file key_info"),
+    ],
+)
+def test_every_connection_checks_the_certificate(
+    tmp_path, tls, monkeypatch, name, options, redirected
+):
+    monkeypatch.chdir(tmp_path)
+    Path("aes.key").write_bytes(bytes(range(16)))
+    Path("key_info").write_text("aes.key\naes.key\n")
+    pattern(Path(name), f"{H264} {options} -hls_time 0.5" if options else H264)
+    with (
+        http_server(partial(RangeServer, directory=tmp_path), tls) as secure,
+        http_server(redirecting(f"https://{secure}/{name}")) as plain,
+    ):
+        url = f"http://{plain}/{name}" if redirected else f"https://{secure}/{name}"
+        with pytest.raises(VideoError, match="cannot be opened"):
+            open_url(url)
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
+        assert len(list(open_url(url))) == 50
+
+
+@pytest.mark.parametrize("frames", [50, 900])
+def test_a_recording_without_a_stated_length_drops_nothing_and_ends(tmp_path, frames):
+    path = pattern(tmp_path / "a.ts", frames=frames, size="32x32")
+    with http_server(sending([path.read_bytes()])) as address:
+        seconds = [frame.time_s for frame in open_url(f"http://{address}/a")]
+    assert seconds == pytest.approx(np.arange(frames) / 25)
+
+
+def test_a_served_recording_that_is_cut_within_a_frame_says_so(tmp_path):
+    data = pattern(tmp_path / "a.ts", f"{H264} -g 1 -crf 5").read_bytes()
+    with http_server(sending([data[:-1000]])) as address, pytest.raises(VideoError, match="cut"):
+        list(open_url(f"http://{address}/a"))
+
+
+def test_a_recording_that_is_sent_at_its_own_pace_is_not_replayed(tmp_path):
+    pieces = ts_frames(pattern(tmp_path / "a.ts", f"{H264} -bf 0", rate="10", frames=25))
+    with http_server(sending(pieces, 0.1)) as address:
+        source = open_url(f"http://{address}/a", duration_s=10)
+        assert 2 < list(source)[-1].time_s < 3.5
+    assert not source.gaps
+
+
+def test_zero_timestamps_do_not_make_the_clock_run_fast(monkeypatch):
+    stamps_s = [0 if 20 <= place < 50 else 1.4 + place / 10 for place in range(80)]
+    now_s, offered = 0.0, []
+
+    def shots():
+        nonlocal now_s
+        for place, stamp_s in enumerate(stamps_s):
+            now_s = place / 10
+            yield live.Shot(stamp_s, None)
+            offered.append(source._newest[0])
+
+    monkeypatch.setattr(time, "monotonic", lambda: now_s)
+    link = live.Link(Fraction(10), shots())
+    source = live.LiveSource("camera", link, None)
+    source._follow(link)
+    assert offered == pytest.approx(np.arange(80) / 10)
+
+
+def test_a_playlist_cannot_lead_to_an_untrusted_server_or_a_file(tmp_path, tls):
+    segment = pattern(tmp_path / "a.ts")
+    serve = partial(RangeServer, directory=tmp_path)
+    with http_server(serve, tls) as secure, http_server(serve) as plain:
+        for target in f"https://{secure}/a.ts", segment.as_uri():
+            lines = "#EXTM3U", "#EXT-X-TARGETDURATION:2", "#EXTINF:2,", target, "#EXT-X-ENDLIST\n"
+            (tmp_path / "a.m3u8").write_text("\n".join(lines))
+            with pytest.raises(VideoError, match="cannot be opened"):
+                open_url(f"http://{plain}/a.m3u8")
+
+
+def test_a_certificate_is_checked_against_those_that_the_user_trusts(tmp_path, tls, monkeypatch):
     with http_server(MjpegCamera, tls) as address:
         with pytest.raises(VideoError, match="SSL_CERT_FILE"):
             open_url(f"https://{address}/cam")
@@ -132,7 +258,7 @@ def test_a_stream_that_falls_silent_is_opened_again(monkeypatch):
     class Stalling(MjpegCamera):
         frames, then_silent_s = 8, 30
 
-    monkeypatch.setattr(links, "READ_S", 0.5)
+    monkeypatch.setattr(connection, "READ_S", 0.5)
     with http_server(Stalling) as address:
         source = open_url(f"http://{address}/cam")
         next(frame for frame in source if source.gaps)

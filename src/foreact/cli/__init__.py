@@ -3,11 +3,15 @@
 import logging
 import os
 import sys
+from itertools import pairwise
 
 from cyclopts import App, CycloptsError, Parameter
 
-from foreact.core.errors import ForeactError
+from foreact.core.addresses import masked, may_hold_secret, public_name
+from foreact.core.errors import ForeactError, SettingError
 from foreact.core.signals import interrupt_on_stop_signals
+
+_TAKE_ADDRESSES = ("--notify",)
 
 app = App(
     name="foreact",
@@ -36,11 +40,10 @@ def main() -> None:
     logging.getLogger("foreact").setLevel(logging.INFO)
     interrupt_on_stop_signals()
     try:
+        _check_addresses(sys.argv[1:])
         app(print_error=False, exit_on_error=False)
     except CycloptsError as error:
-        from foreact.video.addresses import masked
-
-        _fail(f"{masked(str(error))} See `foreact --help`.", 2)
+        _fail(f"{error} See `foreact --help`.", 2)
     except ForeactError as error:
         _fail(str(error), 1)
     except BrokenPipeError:  # the reader has had enough, as `head` does
@@ -53,7 +56,22 @@ def main() -> None:
         _fail("Interrupted.", 130)
 
 
+def _check_addresses(words: list[str]) -> None:
+    """Any other option would split a password into names, or make a folder of it."""
+    for before, word in pairwise(["", *words]):
+        option, value = word.partition("=")[::2] if word.startswith("--") else (before, word)
+        if option in _TAKE_ADDRESSES or not may_hold_secret(value) or os.path.lexists(value):
+            continue
+        given = app.parse_args(words, print_error=False, exit_on_error=False)[1].arguments
+        if words[0] != "run" or value not in given.get("sources", ()):
+            raise SettingError(
+                f"{public_name(value)}: is an address, where a file or a name belongs. "
+                "To watch a camera, put its address straight after `foreact run`."
+            )
+
+
 def _fail(message: str, status: int) -> None:
+    message = masked(message, typed=[*sys.argv[1:], *(w.partition("=")[2] for w in sys.argv)])
     print(f"foreact: {' '.join(message.splitlines())}", file=sys.stderr)
     sys.exit(status)
 

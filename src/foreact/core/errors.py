@@ -4,9 +4,14 @@ import difflib
 import importlib.util
 from collections.abc import Iterable
 
+from foreact.core.addresses import masked
+
 
 class ForeactError(Exception):
     """Bad input. The command line prints the message as one line and exits with status 1."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(masked(message))
 
 
 class VideoError(ForeactError):

@@ -4,9 +4,19 @@ import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
+from foreact.core.addresses import without_passwords
+
 Update = Callable[[int, str], None]  # how many are done, and a few words of status
 
 log = logging.getLogger("foreact")
+
+
+def _hide_passwords(record: logging.LogRecord) -> bool:
+    record.msg, record.args = without_passwords(record.getMessage()), None
+    return True
+
+
+log.addFilter(_hide_passwords)
 
 
 class Progress:

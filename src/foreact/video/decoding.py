@@ -7,7 +7,7 @@ from typing import cast
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Colorspace, VideoReformatter
 
 from foreact.core.arrays import Image
 from foreact.core.cores import thread_count
@@ -21,7 +21,9 @@ FULL_HD_PIXELS = 1920 * 1088
 
 _SIZE_CAP = {"max_pixels": str(MAX_PIXELS)}  # so that FFmpeg refuses before it allocates
 # PyAV would have missing timestamps made up, and they come out of order in an AVI with B-frames.
-OPEN_OPTIONS = {"fflags": "-genpts", **_SIZE_CAP}
+# FFmpeg would take a join in MPEG-TS for its clock's overflow, and add 26 hours.
+OPEN_OPTIONS = {"fflags": "-genpts", "correct_ts_overflow": "0", **_SIZE_CAP}
+_UNTAGGED = 2  # FFmpeg's number for a colour matrix that is not stated
 _TEXT_AS_VIDEO = {"ansi", "bintext", "idf", "xbin"}  # FFmpeg would draw any .txt file
 
 
@@ -90,9 +92,18 @@ class Display:
             self._turns, self._mirrored = _orientation(frame)
         width = max(1, round(frame.width * self._aspect))
         check_size(width, frame.height, self._name)
-        image = self._converter.reformat(frame, width, format="rgb24", threads=1).to_ndarray()
+        image = self._converter.reformat(
+            frame, width, format="rgb24", src_colorspace=_assumed_matrix(frame), threads=1
+        ).to_ndarray()
         image = tone_mapped(cast(Image, image), frame.color_trc, frame.color_primaries)
         return _oriented(image, self._turns, self._mirrored)
+
+
+def _assumed_matrix(frame: av.VideoFrame) -> Colorspace | None:
+    """Players take untagged HD video for BT.709, where FFmpeg takes all for BT.601."""
+    sides = frame.width, frame.height
+    is_hd = max(sides) >= 1280 or min(sides) > 576
+    return Colorspace.ITU709 if is_hd and frame.colorspace == _UNTAGGED else None
 
 
 def _orientation(frame: av.VideoFrame) -> tuple[int, bool]:

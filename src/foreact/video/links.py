@@ -1,44 +1,30 @@
 """Opens a camera by its number, and a stream or a recording by its URL."""
 
+import errno
 import math
-import ssl
-import threading
 import time
 from collections.abc import Generator, Iterator
-from concurrent.futures import Future
 from fractions import Fraction
 from functools import partial
+from itertools import chain
 from typing import cast
 
 import av
 import cv2
 
+from foreact.core.addresses import public_name
 from foreact.core.arrays import Image
 from foreact.core.errors import VideoError
 from foreact.core.frame import Frame
-from foreact.video.addresses import public_name
-from foreact.video.decoding import (
-    ASSUMED_RATE,
-    OPEN_OPTIONS,
-    nominal_rate,
-    picture_stream,
-)
+from foreact.video.connection import SCHEMES, connect, link_errors
+from foreact.video.decoding import ASSUMED_RATE, nominal_rate, picture_stream
 from foreact.video.files import Source, stated_frames
 from foreact.video.live import Link, LiveSource, Shot
-from foreact.video.playback import play
+from foreact.video.playback import Packets, play
 from foreact.video.receiver import IN_BURSTS, UNSTAMPED, shots_of
 
-SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https")
-OPEN_S = 12.0
-READ_S = 10.0
-
-_NO_ANSWER = "no answer in time"
-_OPTIONS = {
-    "protocol_whitelist": ",".join((*SCHEMES, "tcp", "tls", "udp", "rtp", "crypto", "httpproxy")),
-    "rtsp_flags": "prefer_tcp",  # UDP loses packets, and firewalls stop it
-    "analyzeduration": "500000",  # microseconds; frames that are probed are late
-    **OPEN_OPTIONS,
-}
+PROBE_S, FASTER = 0.4, 1.5  # a recording comes at least so much faster in each such stretch
+BACKLOG_S, BACKLOG_BYTES = 30.0, 10**8  # the most that a camera sends at once when it is joined
 
 
 def open_camera(number: int, duration_s: float = math.inf) -> LiveSource:
@@ -47,86 +33,106 @@ def open_camera(number: int, duration_s: float = math.inf) -> LiveSource:
 
 
 def open_url(url: str, rate: Fraction | None = None, duration_s: float = math.inf) -> Source:
-    """A live source, unless the server says how long the video is."""
+    """A live source, unless the server gives a length or sends faster than a camera could."""
     name = public_name(url)
     scheme, found, rest = url.partition("://")
     if not found or scheme.lower() not in SCHEMES:
         raise VideoError(f"{name}: not a known address. Start it with rtsp://, http:// or https://")
     url = f"{scheme.lower()}://{rest}"
-    container = _connect(url)
-    has_length = (container.size or 0) > 0 and container.format.name not in IN_BURSTS | UNSTAMPED
-    if container.duration or has_length:
-        return _Download(container, name, rate)
-    return LiveSource(name, _link(container, name), lambda: _link(_connect(url), name), duration_s)
+    container = connect(url)
+    is_bytes = url.startswith("http") and container.format.name not in IN_BURSTS | UNSTAMPED
+    is_recording = bool(container.duration) or (is_bytes and (container.size or 0) > 0)
+    packets: Packets = container.demux()
+    if is_bytes and (container.size or 0) <= 0:
+        packets = _until_closed(container, picture_stream(container, name))
+    if is_bytes and not is_recording:
+        is_recording, packets = _outruns_the_clock(container, name, packets)
+    if is_recording:
+        return _Download(container, name, rate, packets)
+
+    def reconnect() -> Link:
+        container = connect(url)
+        stream = picture_stream(container, name)
+        packets = _until_closed(container, stream) if is_bytes else container.demux()
+        return _link(container, name, packets, may_replay=is_bytes)
+
+    link = _link(container, name, packets, may_replay=is_bytes)
+    return LiveSource(name, link, reconnect, duration_s)
+
+
+def _until_closed(container: av.container.InputContainer, stream: av.VideoStream) -> Packets:
+    """An answer without a length ends by closing, which FFmpeg reports as an I/O error."""
+    try:
+        yield from container.demux()
+    except OSError as error:
+        if error.errno != errno.EIO:
+            raise
+        flush: av.Packet[av.VideoStream] = av.Packet()
+        flush.stream, flush.time_base = stream, stream.time_base
+        yield flush
+
+
+def _outruns_the_clock(
+    container: av.container.InputContainer, name: str, packets: Packets
+) -> tuple[bool, Packets]:
+    """Whether a stream of no stated length comes faster than a camera could film it, up to its end
+    or for longer than a camera's backlog. Also returns all its packets, from the first.
+    """
+    stream = picture_stream(container, name)
+    period_s, read = float(1 / nominal_rate(stream)), []
+    filmed_s, size = 0.0, 0
+    checked_at, checked_s = time.monotonic(), 0.0
+    with link_errors(name):
+        for packet in packets:
+            read.append(packet)
+            filmed_s += period_s * (packet.stream_index == stream.index)
+            size += packet.size
+            if filmed_s > BACKLOG_S or size > BACKLOG_BYTES:
+                break
+            if (waited_s := time.monotonic() - checked_at) < PROBE_S:
+                continue
+            if filmed_s - checked_s < FASTER * waited_s:
+                return False, chain(read, packets)
+            checked_at, checked_s = checked_at + waited_s, filmed_s
+    return True, chain(read, packets)
 
 
 class _Download:
     """A recording on a server. Like a file, it drops nothing; it can be iterated once."""
 
     def __init__(
-        self, container: av.container.InputContainer, name: str, rate: Fraction | None
+        self,
+        container: av.container.InputContainer,
+        name: str,
+        rate: Fraction | None,
+        packets: Packets,
     ) -> None:
         stream = picture_stream(container, name)
         self.rate = rate or nominal_rate(stream)
         self.expected_frames = stated_frames(container, stream)
-        self._container, self._frames = container, play(container, name, rate)
+        self._container, self._frames = container, play(container, name, rate, packets)
 
     def __iter__(self) -> Iterator[Frame]:
         with self._container:
             yield from self._frames
 
 
-def _connect(url: str) -> av.container.InputContainer:
-    """On another thread, since FFmpeg hears neither Ctrl-C nor, in a name look-up, its time-out."""
-    answer: Future[av.container.InputContainer | str] = Future()
-
-    secure = url.partition(":")[0].endswith("s")
-    # The TLS library inside PyAV does not know where this system keeps its certificates.
-    trusted = ssl.get_default_verify_paths().cafile if secure else None
-    options = _OPTIONS | ({"ca_file": trusted} if trusted else {})
-
-    def attempt() -> None:
-        give_up_at = time.monotonic() + OPEN_S
-        try:
-            answer.set_result(av.open(url, options=options, timeout=(OPEN_S, READ_S)))
-        except (av.FFmpegError, OSError, ValueError) as error:
-            # RTSP and TLS report a time-out as bad data.
-            answer.set_result(_cause(error) if time.monotonic() < give_up_at else _NO_ANSWER)
-
-    thread = threading.Thread(target=attempt, name="foreact-connect", daemon=True)
-    thread.start()
-    thread.join(OPEN_S)
-    outcome = answer.result() if answer.done() else _NO_ANSWER
-    if isinstance(outcome, str):
-        certificate = " For a certificate of the camera's own, set SSL_CERT_FILE." * secure
-        raise VideoError(
-            f"{public_name(url)}: cannot be opened ({outcome}). "
-            f"Check the address, the password and the network.{certificate}"
-        )
-    return outcome
-
-
-def _cause(error: Exception) -> str:
-    """Only these words leave here: the error itself quotes the whole URL."""
-    if isinstance(error, av.ExitError):
-        return _NO_ANSWER
-    return getattr(error, "strerror", None) or "not a valid address"
-
-
-def _link(container: av.container.InputContainer, name: str) -> Link:
+def _link(
+    container: av.container.InputContainer, name: str, packets: Packets, *, may_replay: bool
+) -> Link:
     stream = picture_stream(container, name)
     stream.cctx.thread_type = "SLICE"  # threads that take a frame each hold frames back
+    opening = None
+    if may_replay:
+        with link_errors(name):
+            first = next(packets := iter(packets))
+        opening, packets = f"{first.pts} ".encode() + bytes(first), chain([first], packets)
 
     def shots() -> Generator[Shot]:
-        try:
-            with container:
-                yield from shots_of(container, stream, name)
-            return
-        except (av.FFmpegError, OSError) as error:
-            cause = _cause(error)
-        raise VideoError(f"{name}: the link was lost ({cause}).")
+        with link_errors(name), container:
+            yield from shots_of(container, stream, name, packets)
 
-    return Link(nominal_rate(stream), shots())
+    return Link(nominal_rate(stream), shots(), opening)
 
 
 def _camera_link(number: int) -> Link:

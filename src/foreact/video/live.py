@@ -17,6 +17,7 @@ from foreact.core.progress import log
 FIRST_FRAME_S = 15.0  # after connecting; a camera's key frames are seldom further apart
 RETRY_S = (0.5, 5.0)  # the first wait, which doubles, and the longest
 LEAP_S = 30.0  # a timestamp this far ahead of the wall clock is a reset, not a backlog
+JUMP_S = 0.5  # and so is one that gains this much on it in a single frame
 
 
 class Shot(NamedTuple):
@@ -31,6 +32,7 @@ class Link:
 
     rate: Fraction
     shots: Generator[Shot]
+    opening: bytes | None = None  # its first packet, if it may be a recording that is played to us
 
 
 class LiveSource:
@@ -51,7 +53,7 @@ class LiveSource:
         self._crash: Exception | None = None
         self._started_at: float | None = None  # on the monotonic clock
         self._last_s = -math.inf
-        self._lost = False
+        self._lost, self._ended = False, False
 
     def now_s(self) -> float:
         """The present, on the frames' clock."""
@@ -74,6 +76,8 @@ class LiveSource:
         give_up_at = time.monotonic() + FIRST_FRAME_S
         with self._changed:
             while not self._changed.wait_for(lambda: self._newest or self._crash, timeout=0.25):
+                if self._ended:
+                    return None
                 if self._started_at is None and time.monotonic() > give_up_at:
                     raise VideoError(f"{self._name}: sends no pictures. Check the camera.")
                 if self._lost and self.now_s() > self._duration_s:
@@ -89,13 +93,19 @@ class LiveSource:
 
     def _read(self) -> None:
         link: Link | None = self._link
-        wait_s = RETRY_S[0]
+        wait_s, played = RETRY_S[0], None
         while not self._stop.is_set():
             before_s, cause = self._last_s, f"{self._name}: the stream ended."
             try:
-                self._follow(link or self._reconnect())
+                link = link or self._reconnect()
+                if played and link.opening == played:  # no camera sends the same again
+                    log.warning(f"{self._name}: starts over, so it is a recording and has ended.")
+                    self._ended = True
+                    return
+                self._follow(link)
+                played = link.opening
             except VideoError as error:
-                cause = str(error)
+                cause, played = str(error), None
             except Exception as error:  # handed over, or the caller would wait for ever
                 self._crash = error
                 return
@@ -107,6 +117,7 @@ class LiveSource:
 
     def _follow(self, link: Link) -> None:
         offset_s = -math.inf  # from the sender's clock to ours
+        lead_s = 0.0  # the furthest that it has been ahead, as after a backlog at the start
         with closing(link.shots) as shots:
             for shot in shots:
                 if self._stop.is_set():
@@ -115,8 +126,10 @@ class LiveSource:
                     self._started_at = time.monotonic()
                 arrived_s = self.now_s() if self._last_s >= 0 else 0.0
                 stamp_s = arrived_s if shot.stamp_s is None else shot.stamp_s
-                if not self._last_s < stamp_s + offset_s < arrived_s + LEAP_S:
+                latest_s = arrived_s + min(lead_s + max(JUMP_S, float(2 / link.rate)), LEAP_S)
+                if not self._last_s < stamp_s + offset_s <= latest_s:
                     offset_s = max(arrived_s, self._last_s + 0.001) - stamp_s
+                lead_s = max(lead_s, stamp_s + offset_s - arrived_s)
                 self._offer(stamp_s + offset_s, shot)
 
     def _offer(self, time_s: float, shot: Shot) -> None:

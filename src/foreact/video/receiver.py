@@ -9,6 +9,7 @@ import av
 
 from foreact.video.decoding import Display, exact, nominal_rate, stamp_of
 from foreact.video.live import Shot
+from foreact.video.playback import Packets
 
 IN_BURSTS = {"hls", "dash"}
 UNSTAMPED = {"mpjpeg"}  # FFmpeg makes up 25 frames a second for it
@@ -17,13 +18,13 @@ MAX_WAIT_S = 10.0  # a frame whose turn is further off than this starts a new cl
 
 
 def shots_of(
-    container: av.container.InputContainer, stream: av.VideoStream, name: str
+    container: av.container.InputContainer, stream: av.VideoStream, name: str, packets: Packets
 ) -> Iterator[Shot]:
     display, kind = Display(stream, name), container.format.name
     stamped = kind not in UNSTAMPED and not (
         container.format.flags & av.format.Flags.no_timestamps.value
     )
-    packets = container.demux(stream)
+    packets = (packet for packet in packets if packet.stream_index == stream.index)
     paced = kind in IN_BURSTS  # or all but the last frame of each segment would be dropped
     kept = ((p, 0) for p in packets) if paced else keeping_up(packets, 1 / nominal_rate(stream))
     undecoded, zero_at = 0, None

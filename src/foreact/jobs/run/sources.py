@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from foreact.core.addresses import is_address, public_name
 from foreact.core.errors import VideoError
 from foreact.core.model_folder import BUILTIN
 from foreact.core.progress import log
 from foreact.data.features import SUFFIXES as FEATURE_SUFFIXES
 from foreact.report.run_folder import ANNOTATED, is_run_folder
-from foreact.video.addresses import is_address, public_name
 from foreact.video.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, natural_order
 
 SAMPLE = BUILTIN / "sample.mp4"
