@@ -6,9 +6,9 @@ from playwright.sync_api import expect
 from foreact.core.evaluation import Answer, Confusion, Evaluation, ForecastError, Mistake
 from foreact.core.model_folder import Manifest, PartRecord
 from foreact.data.dataset import Dataset
-from foreact.report.curves import CURVES, write_training_curves
 from foreact.report.evaluation_page import write_report
 from foreact.report.evaluation_plots import MAX_CLASSES, commonest, reliability
+from foreact.report.plots import CURVES, write_training_curves
 from foreact.report.score_table import headline
 from tests.support.browser import MARKUP
 from tests.support.videos import write_video

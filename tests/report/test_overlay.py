@@ -8,10 +8,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from foreact.core.results import Actor, Event, FutureBox, Outlook, Result
-from foreact.report import lettering
 from foreact.report.colours import ALERT, INK, PAPER, PEOPLE, SLATE, person_colour
-from foreact.report.lettering import chip, font_file
 from foreact.report.overlay import Overlay
+from foreact.report.text import _warn_of_missing_letters, chip, font_file
 from foreact.stream import Stream
 from tests.support.made_runs import guesses, walker
 from tests.support.videos import street
@@ -132,7 +131,7 @@ def test_other_scripts_are_letters_and_not_empty_squares(words):
 
 
 def test_letters_that_no_font_has_get_one_warning(caplog):
-    lettering._warn_of_missing_letters.cache_clear()
+    _warn_of_missing_letters.cache_clear()
 
     for number in range(3):
         chip(f"{number} \U000e0fff", 20, INK, PAPER)  # not assigned to any script

@@ -11,8 +11,7 @@ from foreact.core.results import Event, Outlook, Result
 from foreact.core.zone import Zone
 from foreact.report import run_page
 from foreact.report.run_folder import ANNOTATED, PREDICTIONS
-from foreact.report.run_page import write_index, write_page
-from foreact.report.timeline import Timeline
+from foreact.report.run_page import Timeline, write_index, write_page
 from tests.support.browser import MARKUP
 from tests.support.made_runs import guesses, walker, write_run
 from tests.support.videos import write_video

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from foreact.cli.options import names_of, settings_of
+from foreact.cli.options import Cluster, Device, Workers, names_of, settings_of
 
 
 def command(
@@ -20,9 +20,9 @@ def command(
     detector: str | None = None,
     actions: str | None = None,
     max_side: int | None = None,
-    device: str | None = None,
-    workers: int | None = None,
-    cluster: str | None = None,
+    device: Device = None,
+    workers: Workers = None,
+    cluster: Cluster = None,
 ) -> None:
     """Score a model, or someone's predictions, on a data set. Scores are in percent.
 
@@ -51,12 +51,6 @@ def command(
         Names, with commas between, to recognise from their words alone.
     max_side
         The longest side of the picture that the detector sees.
-    device
-        cpu or cuda. By default CUDA when it is there.
-    workers
-        How many videos to work on at once. By default one for each core, when that pays.
-    cluster
-        Work on Ray: local, or the HOST:PORT of a running cluster.
     """
     import json
 

@@ -1,7 +1,6 @@
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
+from foreact.cli.options import Cluster, Device, Flag, Workers
 
 
 def command(
@@ -10,10 +9,10 @@ def command(
     *,
     encoder: str | None = None,
     rate: float | None = None,
-    overwrite: Annotated[bool, Parameter(negative=())] = False,
-    device: str | None = None,
-    workers: int | None = None,
-    cluster: str | None = None,
+    overwrite: Flag = False,
+    device: Device = None,
+    workers: Workers = None,
+    cluster: Cluster = None,
 ) -> None:
     """Turn a data set's videos into features. Finished videos are skipped unless they changed.
 
@@ -27,12 +26,6 @@ def command(
         Rows a second. By default that of the features already there, or else 5.
     overwrite
         Discard the features that an earlier extract made.
-    device
-        cpu or cuda.
-    workers
-        How many videos to work on at once. By default one for each core, when that pays.
-    cluster
-        Work on Ray: local, or the HOST:PORT of a running cluster.
     """
     from foreact.cli.progress import Bars, console
     from foreact.jobs.extract import extract

@@ -4,10 +4,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from foreact.cli.options import names_of
-
-Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
-Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
+from foreact.cli.options import Cluster, Device, Flag, Repeated, Workers, names_of
 
 
 def command(
@@ -29,9 +26,9 @@ def command(
     serve: Flag = False,
     host: str = "127.0.0.1",
     port: int | None = None,
-    device: str | None = None,
-    workers: int | None = None,
-    cluster: str | None = None,
+    device: Device = None,
+    workers: Workers = None,
+    cluster: Cluster = None,
 ) -> None:
     """Watch videos or a camera, and write what is seen and foreseen.
 
@@ -76,12 +73,6 @@ def command(
         The live page's address. Any other needs a token: FOREACT_TOKEN, or one that is made.
     port
         The live page's port. By default 8765, or any that is free.
-    device
-        cpu or cuda. By default CUDA when it is there.
-    workers
-        How many videos to work on at once. By default one for each core, when that pays.
-    cluster
-        Work on Ray: local, or the HOST:PORT of a running cluster.
     """
     import cv2
 

@@ -53,7 +53,7 @@ def train(
     require_extra("train", "Training", "torch", "timm", "onnx", "safetensors")
     from foreact.learning import distributed, hardware
     from foreact.learning.task import Run
-    from foreact.report.curves import write_training_curves
+    from foreact.report.plots import write_training_curves
 
     chosen_device = hardware.device_for(device)
     if chosen_device.type == "cuda" and not wants_cuda(None):

@@ -14,9 +14,9 @@ from foreact.data.dataset import Dataset
 from foreact.report import evaluation_plots as plots
 from foreact.report.colours import INK, PEOPLE
 from foreact.report.html import write_html
-from foreact.report.lettering import chip, paste
 from foreact.report.score_table import Grid, grid, headline
 from foreact.report.shapes import draw_box
+from foreact.report.text import chip, paste
 from foreact.video.pictures import resize
 
 MAX_MISTAKES = 12

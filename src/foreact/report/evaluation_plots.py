@@ -12,8 +12,8 @@ from matplotlib.font_manager import FontProperties
 
 from foreact.core.arrays import Floats, Ints
 from foreact.core.evaluation import Answer, Confusion, ForecastError
-from foreact.report.lettering import font_file, shortened
 from foreact.report.plots import LINES, draw_lines, figure
+from foreact.report.text import font_file, shortened
 
 CURVE_TITLES = {
     "accuracy": "Accuracy",

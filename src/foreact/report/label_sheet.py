@@ -13,8 +13,8 @@ from foreact.data.boxes import CORNERS
 from foreact.data.importers.video import Video
 from foreact.data.importers.writer import Tables
 from foreact.report.colours import INK, MUTED, PAPER, SLATE, person_colour
-from foreact.report.lettering import chip_height, fitted_chip, paste
 from foreact.report.shapes import draw_box
+from foreact.report.text import chip_height, fitted_chip, paste
 from foreact.video.pictures import resize
 
 TILES, COLUMNS = 12, 4

@@ -11,8 +11,8 @@ from foreact.core.results import Actor, Event, Result
 from foreact.core.tube import PERSON
 from foreact.core.zone import ZoneLike, checked_zones
 from foreact.report.colours import ALERT, INK, MUTED, PAPER, PEOPLE, SLATE, person_colour
-from foreact.report.lettering import chip, chip_height, fitted_chip, paste
 from foreact.report.shapes import draw_box, draw_line, draw_path, outlines, snapped
+from foreact.report.text import chip, chip_height, fitted_chip, paste
 
 EVENT_SHOWN_S = 2.0
 CROWD = 15  # with more people than this, a label without an action is only a number

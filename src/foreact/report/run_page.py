@@ -2,10 +2,13 @@
 
 import base64
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
+from foreact.core.results import Event, Intent, Result
 from foreact.core.writing import write_whole
 from foreact.core.zone import checked_zones
 from foreact.report.html import write_html
@@ -18,9 +21,10 @@ from foreact.report.run_folder import (
     read_results,
 )
 from foreact.report.shapes import outlines
-from foreact.report.timeline import Timeline
 
 PART_BYTES = 2**19
+
+Lane = str | int  # "now", "next" or "goal" of the scene, or a person's id
 
 
 def write_page(folder: Path, record: RunRecord | None = None) -> Path:
@@ -92,3 +96,45 @@ def _parts(folder: Path, timeline: Timeline) -> Iterator[tuple[list[float], list
                 times_s, lines, size = [], [], 0
     if lines:
         yield times_s, lines
+
+
+class Timeline:
+    """Each lane is a list of spans: start, end, and an index into the names."""
+
+    def __init__(self) -> None:
+        self.events: list[Event] = []
+        self._names: dict[str | None, int] = {None: 0}  # None is a person with no sure action
+        self._spans: dict[Lane, list[tuple[float, float, int]]] = defaultdict(list)
+        self._current: dict[Lane, str | None] = {}
+        self._since: dict[Lane, float] = {}
+
+    def add(self, result: Result) -> None:
+        current: dict[Lane, str | None] = {
+            actor.id: actor.now[0].name if actor.now else actor.action for actor in result.actors
+        }
+        for kind in Intent._fields:
+            if guesses := getattr(result, kind):
+                current[kind] = guesses[0].name
+        self._change(current, result.time)
+        self.events += result.events or ()
+
+    def finish(self, end_s: float) -> dict[str, Any]:
+        self._change({}, end_s)
+        people = sorted(lane for lane in self._spans if isinstance(lane, int))
+        return {
+            "names": list(self._names),
+            "scene": {kind: self._spans[kind] for kind in Intent._fields if kind in self._spans},
+            "people": [(person, self._spans[person]) for person in people],
+            "events": [event._asdict() for event in self.events],
+        }
+
+    def _change(self, current: dict[Lane, str | None], time_s: float) -> None:
+        if current == self._current:
+            return
+        for lane, name in self._current.items():
+            if (lane, name) not in current.items():
+                index = self._names.setdefault(name, len(self._names))
+                self._spans[lane].append((self._since.pop(lane), time_s, index))
+        for lane in current:
+            self._since.setdefault(lane, time_s)
+        self._current = current

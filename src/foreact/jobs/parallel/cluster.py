@@ -18,7 +18,7 @@ from foreact.core.cores import core_count
 from foreact.core.errors import ForeactError, SettingError
 from foreact.core.graph import wants_cuda
 from foreact.core.signals import uninterrupted
-from foreact.jobs.parallel.worker import Outcome, Payload, do
+from foreact.jobs.parallel.worker import Outcome, Payload, run_work
 
 LOCAL = "local"
 JOIN_S = 10.0
@@ -48,12 +48,14 @@ class Cluster:
             gpus = int(device == "cuda" or (wants_cuda(device) and _has_gpus()))
             if gpus and not _has_gpus():
                 raise SettingError(f"The cluster {address} has no GPU. Use --device cpu.")
-            self._do = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=0, max_calls=0)(do)
+            self._remote = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=0, max_calls=0)(
+                run_work
+            )
             self._payload = ray.put(payload)
             self._connection = stack.pop_all()
 
     def submit(self, slot: int, key: object) -> Future[Outcome]:
-        self._tasks[slot] = self._do.remote(self._payload, key)
+        self._tasks[slot] = self._remote.remote(self._payload, key)
         future: Future[Outcome] = self._tasks[slot].future()
         return future
 

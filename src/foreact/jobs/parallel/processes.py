@@ -15,7 +15,7 @@ from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from foreact.core.cores import core_count
 from foreact.core.signals import STOP_SIGNALS, interrupt, uninterrupted
-from foreact.jobs.parallel.worker import Outcome, Payload, do
+from foreact.jobs.parallel.worker import Outcome, Payload, run_work
 
 
 class Processes:
@@ -32,7 +32,7 @@ class Processes:
     def submit(self, slot: int, key: object) -> Future[Outcome]:
         with uninterrupted(), _hangups_blocked():  # `close` must know of all work that has begun
             try:
-                self._futures[slot] = self._executors[slot].submit(_Worker.do, key)
+                self._futures[slot] = self._executors[slot].submit(_Worker.run, key)
             except KeyError, BrokenProcessPool:
                 threads = str(max(1, core_count() // self.size))
                 self._executors[slot] = ProcessPoolExecutor(
@@ -41,7 +41,7 @@ class Processes:
                     initargs=(self._payload, self._pipes[slot][0]),
                     env={"OMP_NUM_THREADS": threads, "POLARS_MAX_THREADS": threads},
                 )
-                self._futures[slot] = self._executors[slot].submit(_Worker.do, key)
+                self._futures[slot] = self._executors[slot].submit(_Worker.run, key)
         return self._futures[slot]
 
     def close(self) -> None:
@@ -81,11 +81,11 @@ class _Worker:
         threading.Thread(target=cls._listen, args=[parent], daemon=True).start()
 
     @classmethod
-    def do(cls, key: object) -> Outcome:
+    def run(cls, key: object) -> Outcome:
         with cls.busy:
             if cls.stopping.is_set():
                 raise KeyboardInterrupt
-            return do(cls.payload, key)
+            return run_work(cls.payload, key)
 
     @classmethod
     def _on_signal(cls, *_: object) -> None:

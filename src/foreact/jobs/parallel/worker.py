@@ -40,7 +40,7 @@ class Outcome(NamedTuple):
         return self.result
 
 
-class _Listener(logging.Handler):
+class _LogCollector(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
         self.messages: list[tuple[int, str]] = []
@@ -49,18 +49,18 @@ class _Listener(logging.Handler):
         self.messages.append((record.levelno, record.getMessage()))
 
 
-def do(payload: Payload, key: object) -> Outcome:
-    listener = _Listener()
-    log.handlers, log.propagate = [listener], False
+def run_work(payload: Payload, key: object) -> Outcome:
+    collector = _LogCollector()
+    log.handlers, log.propagate = [collector], False
     log.setLevel(logging.INFO)
     try:
-        return Outcome(_opened(payload)(key, lambda words: None), None, listener.messages)
+        return Outcome(_load_work(payload)(key, lambda words: None), None, collector.messages)
     except (ForeactError, OSError) as error:
-        return Outcome(None, error, listener.messages)
+        return Outcome(None, error, collector.messages)
 
 
 @lru_cache(1)  # so that the models are loaded once in each worker
-def _opened(payload: Payload) -> Any:
+def _load_work(payload: Payload) -> Any:
     import cloudpickle
     import cv2
 

@@ -78,29 +78,31 @@ def run(
     options = {key: [*v] if isinstance(v, Iterator) else v for key, v in options.items()}
     zones = checked_zones(options.get("zones"))
     inputs = [Path(path) for path in (detections, *(o.path for o in origins)) if path]
-    followed = bool(pipe or serve or options.get("on_event"))  # by someone in this process
+    has_listener = bool(pipe or serve or options.get("on_event"))  # in this process
     asked = Parallelism(workers, cluster, options.get("device"))
-    parallelism = _parallelism(asked, origins, followed=followed)
-    job = _job(models, video, detections, options) if collection and not followed else None
+    parallelism = _parallelism(asked, origins, has_listener=has_listener)
+    job = _job(models, video, detections, options) if collection and not has_listener else None
     folders, server = None, None
 
-    def play(pipeline: Pipeline, progress: Progress) -> None:
+    def write_results(pipeline: Pipeline, progress: Progress) -> None:
         with ExitStack() as stack:
             stack.enter_context(closing(pipeline.steps))
             steps = pipeline.start()  # before anything is written
-            wanted = [outputs.lines(pipe)] if pipe else []
+            wanted = [outputs.json_lines(pipe)] if pipe else []
             if folders:
                 folder = stack.enter_context(folders.cleared(pipeline.origin))
                 own_job = folders.jobs.get(pipeline.origin)
                 wanted.append(
-                    outputs.files(folder, pipeline, record_gb if video else None, own_job)
+                    outputs.run_folder(folder, pipeline, record_gb if video else None, own_job)
                 )
             if server:
-                wanted.append(outputs.served(server, pipeline))
-            takers = [stack.enter_context(o) for o in (*wanted, outputs.bar(progress, pipeline))]
+                wanted.append(outputs.live_page(server, pipeline))
+            writers = [
+                stack.enter_context(o) for o in (*wanted, outputs.progress_bar(progress, pipeline))
+            ]
             for step in steps:
-                for take in takers:
-                    take(step)
+                for write in writers:
+                    write(step)
 
     def succeeds(index: int, progress: Progress) -> bool:
         origin = origins[index]
@@ -108,7 +110,7 @@ def run(
             pipeline = Pipeline(origin, models, detections=detections, progress=progress, **options)
             if len(origins) > 1:
                 _check_among_others(pipeline, last=origin is origins[-1])
-            play(pipeline, progress)
+            write_results(pipeline, progress)
         except (VideoError, DataError, InTheWayError, BusyError) as error:
             if not collection:
                 raise
@@ -152,8 +154,10 @@ def run(
     return root
 
 
-def _parallelism(asked: Parallelism, origins: Sequence[Origin], *, followed: bool) -> Parallelism:
-    if not followed and all(origin.path for origin in origins):
+def _parallelism(
+    asked: Parallelism, origins: Sequence[Origin], *, has_listener: bool
+) -> Parallelism:
+    if not has_listener and all(origin.path for origin in origins):
         return asked if len(origins) > 1 or asked.cluster else Parallelism(workers=1)
     if asked.cluster is not None or (asked.workers or 1) > 1:
         raise SettingError(

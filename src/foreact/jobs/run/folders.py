@@ -129,7 +129,7 @@ class RunFolders:
             raise InTheWayError(f"{taken[0]}: already exists. Choose another --out.")
         if not self._overwrite and not self._owns(origin):
             raise _earlier_run(folder)
-        return _sort_out(folder, has_zones=self._has_zones)
+        return _classify_files(folder, has_zones=self._has_zones)
 
     def _owns(self, origin: Origin) -> bool:
         try:
@@ -139,7 +139,7 @@ class RunFolders:
             return False
 
 
-def _sort_out(folder: Path, *, has_zones: bool) -> tuple[list[Path], list[Path]]:
+def _classify_files(folder: Path, *, has_zones: bool) -> tuple[list[Path], list[Path]]:
     record, trusted = read_record(folder), is_sealed(folder / RECORD)
     written = record.files
     if not trusted:

@@ -43,7 +43,7 @@ def found_in(folder: Path, patterns: Iterable[str]) -> dict[str, Path]:
 
 
 @contextmanager
-def lines(file: TextIO) -> Iterator[Output]:
+def json_lines(file: TextIO) -> Iterator[Output]:
     def write(step: FrameResult) -> None:
         file.write(step.result.to_json() + "\n")
         file.flush()
@@ -52,14 +52,14 @@ def lines(file: TextIO) -> Iterator[Output]:
 
 
 @contextmanager
-def bar(progress: Progress, pipeline: Pipeline) -> Iterator[Output]:
+def progress_bar(progress: Progress, pipeline: Pipeline) -> Iterator[Output]:
     live = pipeline.live
     with progress.task(pipeline.origin.name, pipeline.expected_frames) as update:
         yield lambda step: update(step.result.frame + 1, f"{live.dropped} dropped" if live else "")
 
 
 @contextmanager
-def served(server: LiveServer, pipeline: Pipeline) -> Iterator[Output]:
+def live_page(server: LiveServer, pipeline: Pipeline) -> Iterator[Output]:
     """Holds a recording to its own pace, so that it can be watched."""
     live, zero_at = pipeline.live, time.monotonic()
 
@@ -74,7 +74,7 @@ def served(server: LiveServer, pipeline: Pipeline) -> Iterator[Output]:
 
 
 @contextmanager
-def files(
+def run_folder(
     folder: Path, pipeline: Pipeline, video_gb: float | None, job: str | None
 ) -> Iterator[Output]:
     """A whole run folder, written on another thread. Without `video_gb` it gets no video."""
@@ -86,13 +86,15 @@ def files(
         # Entered first, so that it calls the run complete only once the others have closed.
         count = stack.enter_context(_record(folder, pipeline, job, names))
         file = stack.enter_context((folder / PREDICTIONS).open("x", encoding="utf-8", newline=""))
-        outputs = [stack.enter_context(lines(file)), count]
+        outputs = [stack.enter_context(json_lines(file)), count]
         if pipeline.size:
             tables = track_tables.TrackTables(folder, events=bool(pipeline.stream.zones))
             stack.enter_context(tables)
             outputs.append(lambda step: tables.add(step.result))
         if video_gb and pipeline.size:
-            outputs.append(stack.enter_context(_annotated(folder / ANNOTATED, pipeline, video_gb)))
+            outputs.append(
+                stack.enter_context(_annotated_video(folder / ANNOTATED, pipeline, video_gb))
+            )
 
         def write(step: FrameResult) -> None:
             for output in outputs:
@@ -105,7 +107,7 @@ def files(
 
 
 @contextmanager
-def _annotated(path: Path, pipeline: Pipeline, live_gb: float) -> Iterator[Output]:
+def _annotated_video(path: Path, pipeline: Pipeline, live_gb: float) -> Iterator[Output]:
     overlay, full = Overlay(pipeline.stream.zones), False
 
     def write(step: FrameResult) -> None:
