@@ -5,11 +5,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from foreact.core.arrays import Ints
 from foreact.core.progress import QUIET, Progress
@@ -66,6 +67,36 @@ class Task[Net: nn.Module, Batch: Named](ABC):
         warmup = min(self.schedule.warmup_steps, self.schedule.steps // 10)
         decay = (1 + math.cos(math.pi * step / self.schedule.steps)) / 2
         return min(1.0, (step + 1) / (warmup + 1)) * decay
+
+
+class MuonAdamW(torch.optim.Optimizer):
+    """PyTorch's Muon for the matrices in `hidden`, the part under the heads; AdamW for the rest."""
+
+    def __init__(self, network: nn.Module, hidden: nn.Module, schedule: Schedule) -> None:
+        matrices = [weight for weight in hidden.parameters() if weight.ndim == 2]
+        taken = set(matrices)
+        rest = [weight for weight in network.parameters() if weight not in taken]
+        rate, decay = schedule.learning_rate, schedule.weight_decay
+        self._parts = (
+            torch.optim.Muon(matrices, rate, decay, adjust_lr_fn="match_rms_adamw"),
+            torch.optim.AdamW(rest, rate, weight_decay=decay, fused=True),
+        )
+        super().__init__([part.param_groups[0] for part in self._parts], {})
+
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        for part, group in zip(self._parts, self.param_groups, strict=True):
+            part.param_groups, part.state = [group], self.state  # a checkpoint replaces both
+            with _WithoutBfloat16():
+                part.step()
+
+
+class _WithoutBfloat16(TorchFunctionMode):
+    """Muon asks for bfloat16, which makes a step 17 times as slow on a CPU that lacks it."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if kwargs and kwargs.get("dtype") == torch.bfloat16:
+            kwargs = kwargs | {"dtype": torch.float32}
+        return func(*args, **kwargs or {})
 
 
 def epoch_batch(samples: int, size: int, index: int, seed: int) -> Ints:

@@ -7,8 +7,7 @@ import torch
 from torch import Tensor
 
 from foreact.learning.hardware import send_to_device
-from foreact.learning.muon import Muon
-from foreact.learning.task import Task
+from foreact.learning.task import MuonAdamW, Task
 from foreact.motion.config import COVERAGE, MotionConfig
 from foreact.motion.loss import path_loss, radii, spread_loss
 from foreact.motion.network import MotionNetwork
@@ -45,8 +44,8 @@ class MotionTask(Task[MotionNetwork, Batch]):
         spread = spread_loss(futures, spreads, batch.true, batch.labelled)
         return {"path": self._path_loss(futures, batch), "spread": SPREAD_WEIGHT * spread}
 
-    def optimizer(self) -> Muon:
-        return Muon(self.network, self.network.reader, self.schedule)
+    def optimizer(self) -> MuonAdamW:
+        return MuonAdamW(self.network, self.network.reader, self.schedule)
 
     def validate(self, network: MotionNetwork) -> float | None:
         """By how many percent the error is below that of holding the last box."""

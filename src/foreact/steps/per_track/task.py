@@ -8,8 +8,7 @@ from torch import Tensor
 
 from foreact.core.errors import DataError
 from foreact.learning.hardware import send_to_device
-from foreact.learning.muon import Muon
-from foreact.learning.task import Task
+from foreact.learning.task import MuonAdamW, Task
 from foreact.steps.loss import cross_entropy, goal_terms
 from foreact.steps.metrics import goal_given_action
 from foreact.steps.per_track.config import IntentConfig, IntentNames
@@ -60,8 +59,8 @@ class IntentTask(Task[IntentNetwork, Batch]):
             later, goals, labels[:, 2:], self._priors, self._goals, first_epoch=warming_up
         )
 
-    def optimizer(self) -> Muon:
-        return Muon(self.network, self.network.reader, self.schedule)
+    def optimizer(self) -> MuonAdamW:
+        return MuonAdamW(self.network, self.network.reader, self.schedule)
 
     def validate(self, network: IntentNetwork) -> float | None:
         """The geometric mean of the chance that is given to the true next step, in percent."""
