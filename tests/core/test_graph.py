@@ -1,9 +1,12 @@
 import onnxruntime as ort
 import pytest
+import torch
 
 from foreact.core import graph
 from foreact.core.errors import SettingError
 from foreact.core.model_folder import shipped_model
+from foreact.learning.export import export_graph
+from foreact.learning.quantise import quantise_linear_layers
 
 CUDA = "CUDAExecutionProvider"
 
@@ -41,3 +44,17 @@ def test_by_default_the_cpu_takes_over_and_says_so(data, listed_but_broken, capl
 
     assert "the CPU is used" in caplog.text
     assert not capsys.readouterr().out
+
+
+def test_an_8_bit_encoder_is_rewritten_for_cuda_and_gives_the_same_vectors(tmp_path):
+    torch.manual_seed(0)
+    layer, tokens, path = torch.nn.Linear(64, 32), torch.randn(1, 5, 64), tmp_path / "a.onnx"
+    export_graph(layer, path, {"tokens": []}, [[tokens]])
+    quantise_linear_layers(path)
+
+    rewritten = graph.dequantised(path)
+
+    assert graph.QUANTISED_PRODUCT.encode() in path.read_bytes()
+    assert graph.QUANTISED_PRODUCT.encode() not in rewritten
+    ours, theirs = (graph.Graph(data, "cpu")(tokens.numpy())[0] for data in (rewritten, path))
+    assert ours == pytest.approx(theirs, abs=0.03)

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from foreact.actions.config import RecogniserConfig
+from foreact.core.progress import QUIET, Progress
 from foreact.learning.export import export_graph
-from foreact.learning.hub import timm_model
+from foreact.learning.hub import fetch, load_network, timm_model
 from foreact.learning.pixels import SeesPixels
-from foreact.learning.pretrained import load_network
 from foreact.learning.quantise import quantise_linear_layers
 
 ENCODER = "crop_encoder.onnx"
@@ -43,11 +43,12 @@ class DinoEncoder(SeesPixels):
     places: Tensor
     regions: Tensor
 
-    def __init__(self, config: RecogniserConfig) -> None:
+    def __init__(self, config: RecogniserConfig, progress: Progress = QUIET) -> None:
         from transformers import Dinov2Model
 
         super().__init__(IMAGENET_MEAN, IMAGENET_SPREAD)
-        network = load_network(Dinov2Model, Path(config.encoder), config.encoder, "DINOv2")
+        source = fetch(config.encoder, ("config.json", "model.safetensors"), progress)
+        network = load_network(Dinov2Model, source, config.encoder, "DINOv2")
         embeddings, patch = network.embeddings, network.config.patch_size
         self.patches = embeddings.patch_embeddings.projection
         self.layers, self.norm = network.encoder.layer, network.layernorm
@@ -80,15 +81,15 @@ def is_small_encoder(name: str) -> bool:
     return _is_dino(name) or not ("/" in name or Path(name).is_dir())
 
 
-def export_encoder(config: RecogniserConfig, folder: Path) -> None:
+def export_encoder(config: RecogniserConfig, folder: Path, progress: Progress = QUIET) -> None:
     torch.manual_seed(0)
     crop = torch.randint(256, (config.crop_side, config.crop_side, 3), dtype=torch.uint8)
     path, dino = folder / ENCODER, _is_dino(config.encoder)
-    network = DinoEncoder(config) if dino else TimmEncoder(config)
+    network = DinoEncoder(config, progress) if dino else TimmEncoder(config)
     export_graph(network, path, {"crop": []}, [[crop]], halve=not dino)
     if dino:
         quantise_linear_layers(path)
 
 
 def _is_dino(name: str) -> bool:
-    return "/dinov2" in name
+    return "/dinov2" in Path(name).as_posix()

@@ -9,8 +9,7 @@ def core_count() -> int:
     """`OMP_NUM_THREADS` if it is set, as for PyTorch; else this process's cores."""
     if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
         return max(1, int(asked))
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return cores or 1
+    return os.process_cpu_count() or 1
 
 
 def thread_count() -> int:

@@ -1,5 +1,6 @@
 """One ONNX graph, ready to run."""
 
+import os
 import sys
 from contextlib import redirect_stdout
 from functools import cache
@@ -14,6 +15,7 @@ from foreact.core.errors import SettingError
 from foreact.core.progress import log
 
 _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+QUANTISED_PRODUCT = "DynamicQuantizeMatMul"
 
 
 class Graph:
@@ -59,7 +61,9 @@ def _cuda_session(data: bytes | Path, options: ort.SessionOptions, *, insist: bo
     """None if CUDA does not start. ONNX Runtime itself would move to the CPU without an error."""
     _load_cuda()
     # The default search times every algorithm again for each new number of people.
-    providers = [(_CUDA, {"cudnn_conv_algo_search": "HEURISTIC"}), _CPU]
+    settings = {"cudnn_conv_algo_search": "HEURISTIC"}
+    settings["device_id"] = os.environ.get("LOCAL_RANK", "0")  # torchrun: a GPU for each process
+    providers, data = [(_CUDA, settings), _CPU], dequantised(data)
     try:
         session = ort.InferenceSession(data, options, providers, enable_fallback=False)
         if _CUDA in session.get_providers():
@@ -71,6 +75,30 @@ def _cuda_session(data: bytes | Path, options: ort.SessionOptions, *, insist: bo
         raise SettingError(f"CUDA does not start ({cause}). Check the driver, or use --device cpu.")
     _warn_once("CUDA does not start, so the CPU is used. --device cuda shows the cause.")
     return None
+
+
+def dequantised(data: bytes | Path) -> bytes | Path:
+    """The graph with its 8-bit products in 32 bits. CUDA has no kernel for the former, so each
+    layer's tokens would travel to the CPU and back.
+    """
+    content = data.read_bytes() if isinstance(data, Path) else data
+    if QUANTISED_PRODUCT.encode() not in content:
+        return data
+    try:
+        import onnx
+    except ImportError:
+        _warn_once("8-bit encoders run partly on the CPU. To keep them on CUDA: pip install onnx")
+        return data
+    model = onnx.load_from_string(content)
+    stored = {entry.name: entry for entry in model.graph.initializer}
+    for node in model.graph.node:
+        if node.op_type == QUANTISED_PRODUCT:
+            weight, scale = (onnx.numpy_helper.to_array(stored[name]) for name in node.input[1:])
+            name = node.input[1]
+            stored[name].CopyFrom(onnx.numpy_helper.from_array(weight * scale, name))
+            node.op_type, node.domain = "MatMul", ""
+            del node.input[2:]
+    return bytes(model.SerializeToString())
 
 
 @cache

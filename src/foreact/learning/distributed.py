@@ -32,7 +32,9 @@ def work(lead: Callable[[], None], follow: Callable[[], None], device: torch.dev
     if device.type == "cuda":
         torch.cuda.set_device(device)
     backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
-    distributed.init_process_group(backend, timeout=PATIENCE)
+    distributed.init_process_group(
+        backend, timeout=PATIENCE, device_id=device if device.type == "cuda" else None
+    )
     if rank() == 0:
         lead()
         _signal(more=False)

@@ -7,6 +7,8 @@ import onnx
 from onnx.helper import make_node
 from onnx.numpy_helper import from_array, to_array
 
+from foreact.core.graph import QUANTISED_PRODUCT
+
 # Not 127: without VNNI, x86 adds pairs of products in 16 bits, and larger weights would overflow.
 LARGEST_WEIGHT = 63
 _DOMAIN = "com.microsoft"
@@ -37,7 +39,7 @@ def quantise_linear_layers(path: Path) -> None:
                 make_node("ReduceMax", [size, "last_axis"], [largest]),
                 make_node("Div", [tokens, largest], [unit]),
                 make_node(
-                    "DynamicQuantizeMatMul",
+                    QUANTISED_PRODUCT,
                     [unit, name, f"{name}.scale"],
                     [product],
                     domain=_DOMAIN,

@@ -15,7 +15,7 @@ from foreact.core.graph import Graph
 from foreact.core.model_folder import Part, PartRecord
 from foreact.core.progress import Progress
 from foreact.core.settings import Settings
-from foreact.learning.pretrained import FILES, converted
+from foreact.learning.hub import FILES, converted
 
 XCLIP = "microsoft/xclip-base-patch32"
 WITH_XCLIP = RecogniserConfig(

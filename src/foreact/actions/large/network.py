@@ -13,8 +13,8 @@ from transformers import XCLIPModel
 from foreact.actions.large.encoder import CROPS, PHRASES, TOKENIZER, EncoderFacts
 from foreact.core.model_folder import PartRecord
 from foreact.learning.export import export_graph
+from foreact.learning.hub import load_network
 from foreact.learning.pixels import SeesPixels
-from foreact.learning.pretrained import load_network
 from foreact.learning.quantise import quantise_linear_layers
 
 

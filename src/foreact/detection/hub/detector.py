@@ -14,7 +14,7 @@ from foreact.core.model_folder import Part, PartRecord
 from foreact.core.progress import Progress
 from foreact.detection.hub.box_flow import carried, grey_picture
 from foreact.detection.hub.config import GRAPH, HubConfig, HubFacts
-from foreact.learning.pretrained import converted
+from foreact.learning.hub import converted
 from foreact.video.pictures import resize
 
 WEAK_SHARE = 0.3  # of the sure score; such boxes still continue tracks

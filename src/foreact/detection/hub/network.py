@@ -13,8 +13,8 @@ from foreact.core.errors import ModelError, TrainingError
 from foreact.core.model_folder import BUILTIN, PartRecord
 from foreact.detection.hub.config import GRAPH, KIND, HubConfig, HubFacts
 from foreact.learning.export import export_graph
+from foreact.learning.hub import load_network
 from foreact.learning.pixels import SeesPixels
-from foreact.learning.pretrained import load_network
 from foreact.video.files import open_video
 from foreact.video.pictures import resize
 

@@ -84,7 +84,7 @@ def _encoder(
 ) -> RecogniserConfig:
     """Write the encoder's graph, and return the settings with the crop size that it takes."""
     if is_small_encoder(config.encoder):
-        export_encoder(config, job.folder)
+        export_encoder(config, job.folder, job.run.progress)
         return config
     encoder = LargeEncoder(config.encoder, job.run.progress)
     (job.folder / ENCODER).write_bytes(encoder.graph_for_training(actor, classes))
