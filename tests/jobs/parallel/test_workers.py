@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+import loky
 import pytest
 
 from foreact.core.errors import DataError, ForeactError, SettingError
@@ -104,7 +105,7 @@ def test_a_script_is_not_rerun_and_its_workers_end_when_it_is_killed(tmp_path):
         parent.communicate(timeout=120)  # the pipe stays open for as long as a worker lives
 
 
-@pytest.mark.skipif(os.cpu_count() < 2, reason="needs two cores")
+@pytest.mark.skipif(loky.cpu_count() < 2, reason="needs two cores")
 def test_workers_start_by_default_only_when_there_is_enough_to_share(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
 

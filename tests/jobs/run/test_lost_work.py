@@ -12,14 +12,16 @@ from pathlib import Path
 
 import pytest
 
-from foreact import ForeactError, import_labels, run
+from foreact import ForeactError, import_labels, run, train
 from foreact.core.errors import BusyError, DiskFullError
 from foreact.core.writing import reserving, writing_in
 from foreact.report import run_page
 from foreact.report.run_folder import read_record, read_results
 from foreact.video.files import open_video
+from tests.support.blocks import set_options
 from tests.support.cameras import wait_until
 from tests.support.odd_videos import cut, ffmpeg, pattern
+from tests.support.procedures import QUICK, write_recipes
 from tests.support.videos import SAMPLE
 
 COMMAND = [sys.executable, "-m", "foreact", "run"]
@@ -173,11 +175,36 @@ def test_a_stopped_folder_run_leaves_whole_runs(stop, to_group, workers):
         assert f"./{folder.name}/index.html" in Path("out/index.html").read_text()
 
 
-def test_a_write_that_finds_no_room_is_one_error_and_the_lines_stay_whole(cli):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+def leave_little_room():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
-    done = cli("run", "--out", "out", "--no-video", ok=False, preexec_fn=limit)
+
+def test_training_is_refused_a_busy_folder_explains_a_full_disk_and_fills_an_empty_one(cli):
+    write_recipes(Path("data"))
+    quick = QUICK["steps-compact"]
+    Path("model").mkdir()
+    with reserving(Path("model")), pytest.raises(BusyError):
+        train("data", out="model", settings=quick)
+
+    options = ["--out", "model", *set_options(quick)]
+    done = cli("train", "data", *options, ok=False, preexec_fn=leave_little_room)
+    assert "the disk is full" in done.stderr.splitlines()[-1]
+    assert not contents("model")
+
+    assert "anticipator" in train("data", out="model", settings=quick).manifest.parts
+    assert {path.name for path in Path().iterdir()} == {"in", "data", "model"}
+
+
+def test_an_import_that_finds_no_room_is_one_error_and_leaves_nothing(cli):
+    rows = (f"a,0,0.1,action number {number}\n" for number in range(2000))
+    Path("in/steps.csv").write_text("video,start,end,action\n" + "".join(rows))
+    done = cli("import", "in/steps.csv", "--out", "out", ok=False, preexec_fn=leave_little_room)
+    assert "the disk is full" in done.stderr.splitlines()[-1]
+    assert [path.name for path in Path().iterdir()] == ["in"]
+
+
+def test_a_write_that_finds_no_room_is_one_error_and_the_lines_stay_whole(cli):
+    done = cli("run", "--out", "out", "--no-video", ok=False, preexec_fn=leave_little_room)
     assert "the disk is full" in done.stderr.splitlines()[-1]
     record = read_record(Path("out"))
     lines = Path("out/predictions.jsonl").read_text().splitlines()
