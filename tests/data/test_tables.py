@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from foreact.core.errors import DataError
 from foreact.data.csv_text import tidy_name, write_csv
+from foreact.data.limits import first_text, read_text
 from foreact.data.tables import LINE, SECONDS, read_table, write_table
 from tests.support.labels import workbook
 
@@ -36,6 +37,46 @@ def rows_of(path):
 )
 def test_a_table_as_people_type_it_reads_like_a_clean_one(write, text):
     assert rows_of(write("t.csv", text)) == ROWS
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
+@pytest.mark.parametrize("action", ["niño", "crème brûlée", "på gång", "it’s €5", "Größe"])
+def test_excels_encodings_give_the_same_names(write, encoding, action):
+    text = "video,start,action\r\n" + "a,1,stir\r\n" * 300 + f"a,2,{action}\r\n"
+    assert rows_of(write("t.csv", text.encode(encoding)))[-1] == ("a", 2, action)
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\ufeff")), st.integers(2, 20))
+def test_utf8_is_never_taken_for_another_encoding(tmp_path_factory, text, pairs):
+    path = tmp_path_factory.getbasetemp() / "text.txt"
+    path.write_bytes(f"a,b\n{text}".encode())
+
+    assert read_text(path) == f"a,b\n{text}"
+    assert f"a,b\n{text}".startswith(first_text(path, 2 * pairs))
+
+
+@pytest.mark.parametrize(
+    ("header", "cell", "seconds"),
+    [
+        ("Start (mm:ss)", "1:30", 90),
+        ("start [hh:mm:ss.ms]", "0:01:30.5", 90.5),
+        ("start (hh:mm)", "1:30", 5400),
+        ("start (ms)", "1500", 1.5),
+        ("start_ms", "1500", 1.5),
+        ("start (min)", "1.5", 90),
+        ("start (min)", "1:30", 90),
+        ("start (ms),start (s)", "1500,1.5", 1.5),
+        ("start", "1.125", 1.125),
+        *(("start", f'"1{a}012{b}5"', 1012.5) for a, b in (",.", ".,", "\xa0,")),
+    ],
+)
+def test_a_header_names_its_unit(write, header, cell, seconds):
+    assert rows_of(write("t.csv", f"video,{header},action\na,{cell},b")) == [("a", seconds, "b")]
+
+
+def test_an_id_that_pandas_wrote_as_a_float_is_the_same_id(write):
+    table = read_table(write("t.csv", "n,track\n0,1\n1,1.0\n2,\n3,1.05"), {}, {"track": pl.String})
+    assert table["track"].to_list() == ["1", "1", None, "1.05"]
 
 
 def test_packed_tables_and_workbooks_read_alike(write, tmp_path):
@@ -75,8 +116,10 @@ def test_a_workbooks_times_are_seconds_unless_they_may_be_mistyped_hours(tmp_pat
         ('video,start,action\na,"1,234",b', ":2: start is '1,234'. That mark may part thousands"),
         ("video;start;action\na;1,5;b\na;1.234;b", ":3: start is '1.234'"),
         ("video,start,Start,action\na,1,2,b", "two columns"),
-        (b"video,start,action\na,1,caf\xe9\n", ":2: not UTF-8"),
-        ("video,start,action\na,1,b\n".encode("utf-16"), ":1: not UTF-8"),
+        ("video;start;action\na;950;b\na;1.010;b", ":3: start is '1.010'. That mark"),
+        ("video\tstart\taction\na\t950\tb\na\t1.010\tb", ":3: start is '1.010'. That mark"),
+        ("video,start (mm:ss),action\na,1.30,b", ":2: start is '1.30'. Write mm:ss"),
+        (b"video,start,action\na,1,\x8d\x81\n", "not text in UTF-8"),
     ],
 )
 def test_a_wrong_table_names_its_line_and_cause(write, text, message):
@@ -101,7 +144,8 @@ def test_written_text_is_no_formula_and_comes_back_unchanged(tmp_path_factory, t
     else:
         write_csv(path, COLUMNS, rows)
 
-    with path.open(newline="", encoding="utf-8") as file:
+    assert path.read_bytes().startswith(b"\xef\xbb\xbf") == ("é" in "".join(texts))  # for Excel
+    with path.open(newline="", encoding="utf-8-sig") as file:
         assert not any(row["action"][0] in "=+-@\t\r" for row in csv.DictReader(file))
     assert rows_of(path) == rows
 

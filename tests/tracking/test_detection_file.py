@@ -17,6 +17,7 @@ def read(tmp_path, text, source="clips/a.mp4"):
     [
         "3,-1,11,21,30,60,0.9,-1,-1,-1\n",
         "3,7,11,21,30,60,0.9\r\n\r\n",
+        "sep=;\nMy boxes;;\n# by a, b\n3;-1;11;21;30;60;0,9\n",
         "3.0,-1,11,21,30,60,90\n",
         f"{TABLE}a,2,10,20,40,80,walk,0.9\na,2,10,20,40,80,wave,0.9\nb,2,1,1,9,9,walk,1\n",
         "FRAME,X1,Y1,X2,Y2,SCORE\n2,10,20,40,80,0.9\n",
@@ -36,6 +37,16 @@ def test_boxes_without_scores_are_sure(tmp_path, ending):
     assert read(tmp_path, f"1,-1,1,1,5,5{ending}\n").on(0).scores.tolist() == [1]
 
 
+@pytest.mark.parametrize(("stray", "read_as"), [(1.0000001, 1), (-1e-7, 0), (-1, 1)])
+def test_one_stray_score_leaves_the_others_alone(tmp_path, stray, read_as):
+    given = read(tmp_path, f"1,-1,1,1,5,5,0.9\n1,-1,9,9,5,5,{stray}\n")
+    assert given.on(0).scores.tolist() == [0.9, read_as]
+
+
+def test_a_video_is_known_by_its_place_on_another_machine(tmp_path):
+    assert read(tmp_path, f"{TABLE}D:\\films\\A.MP4,0,1,1,2,2,p,1\nb,5,1,1,2,2,p,1\n").frames == 1
+
+
 def test_the_longest_name_that_ends_the_path_picks_the_rows(tmp_path):
     text = f"{TABLE}a,0,1,1,2,2,p,1\nclips/a,1,1,1,2,2,p,1\nlips/a,2,1,1,2,2,p,1\n"
 
@@ -51,6 +62,10 @@ def test_the_longest_name_that_ends_the_path_picks_the_rows(tmp_path):
         (f"{TABLE}a,0,9,1,2,2,p,1\n", "det.txt:2: the box 9,1,2,2 is reversed"),
         (f"{TABLE}b,0,1,1,2,2,p,1\nc,0,1,1,2,2,p,1\n", "no rows for the video 'a'"),
         (f"{TABLE}a,0,1,1,2,2,p,1\nA,1,1,1,2,2,p,1\n", "det.txt:3: the video 'A' is spelt"),
+        (f"{TABLE}kitchen,0,1,1,2,2,p,1\n", "no rows for the video 'a'"),
+        (f"{TABLE}day2/a,0,1,1,2,2,p,1\n", "no rows for the video 'a'"),
+        (f"{TABLE}a,0,0.1,0.1,0.5,0.5,p,1\n", "shares of the picture"),
+        ("1,-1,1,1,5,5,0.9\n2,-1,1,1,5,5,0.8\n3,-1,1,1,5,5,85\n", "det.txt:3: score is 85"),
         (TABLE, "holds no detections"),
     ],
 )

@@ -10,6 +10,7 @@ def command(
     videos: Path | None = None,
     format: str | None = None,
     action: tuple[str, ...] = (),
+    tier_as_class: bool = False,
     goal: str | None = None,
     fps: float | None = None,
     size: str | None = None,
@@ -35,16 +36,19 @@ def command(
         the labels.
     format
         By default the content tells. Yours: cvat, label-studio, mot, ava, elan, elan-table,
-        boris, clips, table. Published: jaad, act, jhmdb, yowo, assembly101, coin, epic-kitchens,
-        frame-lists.
+        boris, clips, table, run. Published: jaad, act, jhmdb, yowo, assembly101, coin,
+        epic-kitchens, frame-lists.
     action
         The CVAT attribute, ELAN tier or table column that holds the action. Repeat it for several.
+    tier_as_class
+        Take each ELAN tier's name as the action, whatever its annotations say.
     goal
         The ELAN tier or table column that holds the goal.
     fps
-        Frames a second, where neither the labels nor a video file tell.
+        The frames a second that a table's frames or timecodes count in, if not the video's own,
+        or the rate where no video file tells.
     size
-        WIDTHxHEIGHT in pixels, where neither the labels nor a video file tell.
+        WIDTHxHEIGHT that a table's boxes were drawn on, or the size where no video file tells.
     offset
         The labels' time, in seconds, at each video's first frame: 900 for AVA's usual clips.
     first_frame
@@ -76,6 +80,7 @@ def command(
         progress=Bars(),
         videos=videos,
         action=action,
+        tier_as_class=tier_as_class,
         goal=goal,
         fps=fps,
         size=size and re.split("[xX×]", size),

@@ -81,6 +81,21 @@ def check_boxes(table: pl.DataFrame, path: Path) -> pl.DataFrame:
     return table.with_columns(pl.col(FLAGS).fill_null(False))
 
 
+def are_shares(table: pl.DataFrame, path: Path) -> bool:
+    """Whether the corners are shares of the picture, which may overshoot a little, or pixels."""
+    far = pl.max_horizontal(pl.col("x2", "y2").abs())
+    shares, pixels = table.select(a=(far <= 1.5).sum(), b=(far > 1.5).sum()).row(0)
+    in_shares = bool(shares > pixels)
+    refuse_rows(
+        table,
+        path,
+        far > 1.5 if in_shares else far.is_between(0, 1.5, "right"),
+        "the box is {x1:g},{y1:g},{x2:g},{y2:g}, but most are in "
+        f"{'shares of the picture' if in_shares else 'pixels'}. Use one unit throughout.",
+    )
+    return in_shares
+
+
 def by_video(table: pl.DataFrame) -> dict[str, VideoBoxes]:
     names = tuple(sorted(table["label"].unique()))
     track_names = dict(enumerate(table["track"].drop_nulls().unique().sort(), 1))

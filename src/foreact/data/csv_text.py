@@ -1,7 +1,9 @@
 """Writes CSV in which users' text stays text in a spreadsheet, and reads that text back."""
 
+import codecs
 import csv
 import re
+import shutil
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
@@ -29,15 +31,29 @@ class CsvWriter:
 
 def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     """The whole table, or no change to `path`."""
-    with whole_file(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        writer = CsvWriter(file)
-        writer.row(header)
-        for row in rows:
-            writer.row(row)
+    with whole_file(path) as draft:
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            writer = CsvWriter(file)
+            writer.row(header)
+            for row in rows:
+                writer.row(row)
+        mark_as_utf8(draft)
+
+
+def mark_as_utf8(path: Path) -> None:
+    """Excel garbles accents unless a byte-order mark comes first. Plain ASCII is left without."""
+    with path.open("rb") as file:
+        if all(chunk.isascii() for chunk in iter(lambda: file.read(2**20), b"")):
+            return
+    with whole_file(path) as draft, draft.open("wb") as marked, path.open("rb") as file:
+        marked.write(codecs.BOM_UTF8)
+        shutil.copyfileobj(file, marked)
 
 
 def tidy_name(name: str) -> str:
     """One spelling for names that look alike: no outer or no-break spaces, composed accents."""
+    # Python hands over each byte of a file's name that is not UTF-8 as a lone surrogate.
+    name = re.sub(r"[\ud800-\udfff]", lambda byte: chr(ord(byte[0]) & 0xFF), name)
     return unicodedata.normalize("NFC", name.replace("\xa0", " ").replace("\0", "")).strip()
 
 

@@ -55,7 +55,7 @@ def is_absolute(given: str) -> bool:
 def name_parts(given: str) -> list[str]:
     """A path or an address as its folders and its name, without a video's extension."""
     if re.match(r"[a-z][a-z0-9]+://|file:", given, re.I):
-        given = unquote(given.partition("?")[0])
+        given = unquote(given.partition("?")[0], errors="surrogateescape")
     parts = [part for part in re.split(r"[/\\]", tidy_name(given)) if part.strip(".")] or ["video"]
     stem, dot, suffix = parts[-1].rpartition(".")
     if stem.strip(".") and f"{dot}{suffix}".lower() in MEDIA_SUFFIXES:

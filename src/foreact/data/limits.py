@@ -3,13 +3,17 @@
 import gzip
 import io
 import lzma
+import math
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import charset_normalizer
+
 from foreact.core.errors import DataError
+from foreact.core.progress import log
 from foreact.data.csv_text import tidy_name
 
 MAX_FILE_BYTES = 4 * 2**30
@@ -27,6 +31,8 @@ ALWAYS_UNPACKED_BYTES = 256 * 2**20
 PACKED_SUFFIXES = (".gz", ".xz")
 UNPACKING_ERRORS = (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
 _CHUNK = 2**22
+# In order of trust. Labels hold too little prose to tell one 8-bit code page from another.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def check_limit(path: Path, count: float, limit: int, what: str) -> None:
@@ -79,7 +85,18 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
 
 
 def read_text(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> str:
-    return decoded(read_bytes(path, limit), path)
+    match = _decoded(read_bytes(path, limit), path)
+    if match.encoding == "cp1252":
+        log.warning("%s: read as Windows-1252. If names look wrong, save it as UTF-8.", path)
+    return str(match)
+
+
+def first_text(path: Path, count: int = 2**20) -> str:
+    """About the first `count` bytes, to tell a file's format by."""
+    head = first_bytes(path, count)
+    if len(head) == count:  # end between two characters
+        head = head[: next((n for n in range(count - 2, 0, -2) if head[n : n + 2].isascii()), 0)]
+    return str(_decoded(head, path))
 
 
 def read_lines(path: Path) -> list[str]:
@@ -87,14 +104,16 @@ def read_lines(path: Path) -> list[str]:
     return [name for line in read_text(path).splitlines() if (name := tidy_name(line))]
 
 
-def decoded(data: bytes, path: Path) -> str:
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+def _decoded(data: bytes, path: Path) -> charset_normalizer.CharsetMatch:
+    matches = charset_normalizer.from_bytes(
+        data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    if not matches:
         raise DataError(
-            f"{path}:{line}: not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8)."
-        ) from None
+            f"{path}: not text in UTF-8, UTF-16 or Windows-1252. "
+            "Save it as UTF-8 (in Excel: CSV UTF-8)."
+        )
+    return min(matches, key=lambda match: _ENCODINGS.index(match.encoding))
 
 
 @contextmanager

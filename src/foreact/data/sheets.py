@@ -34,8 +34,13 @@ def open_sheets(path: Path) -> TextTable | Workbook:
 
 
 def first_row(rows: list[Row]) -> Row:
-    """The first of `top_rows`, split by the separator that is least likely to be mere text."""
-    splits = [row for row in rows if row.line == rows[0].line and len(row.cells) > 1]
+    """The first row below any titles, split by the separator least likely to be mere text."""
+    split = [
+        row
+        for row in rows
+        if sum(bool(cell.strip()) for cell in row.cells) > 1 and not row.cells[0].startswith("#")
+    ]
+    splits = [row for row in split if row.line == split[0].line]
     return min(splits or rows[:1], key=lambda row: {"\t": 0, ";": 1}.get(row.layout, 2))
 
 
@@ -45,10 +50,7 @@ class TextTable:
 
     def top_rows(self) -> list[Row]:
         """The first lines that are not empty, each split by every separator in turn."""
-        lines = limits.first_bytes(self._path, 2**20).splitlines()
-        whole = lines[: min(TOP_LINES, max(1, len(lines) - 1))]  # the last may be cut short
-        limits.decoded(b"\n".join(whole), self._path)
-        texts = [line.decode("utf-8-sig", "replace") for line in lines[:TOP_LINES]]
+        texts = re.split(r"\r\n?|\n", limits.first_text(self._path), maxsplit=TOP_LINES)[:TOP_LINES]
         try:
             return [
                 Row(number, mark, next(csv.reader([text], delimiter=mark, skipinitialspace=True)))
@@ -61,7 +63,7 @@ class TextTable:
 
     def cells(self, layout: str, skip: int, names: list[str]) -> pl.DataFrame:
         """The rows after the first `skip` lines, under `names`."""
-        data = limits.read_bytes(self._path).removeprefix(b"\xef\xbb\xbf")
+        data = limits.read_text(self._path, limits.MAX_FILE_BYTES).encode()
         if (data.count(b"\n") + data.count(b"\r")) * len(names) > 20 * len(data) + 10**6:
             raise DataError(f"{self._path}: nearly all of it is empty. Delete the unused rows.")
         if b'"' not in data:  # then a row is a line, and polars is ten times as quick
@@ -84,7 +86,7 @@ class TextTable:
     def _careful_rows(
         self, data: bytes, separator: str, skip: int, width: int
     ) -> Iterator[list[object]]:
-        lines = itertools.islice(io.StringIO(limits.decoded(data, self._path), ""), skip, None)
+        lines = itertools.islice(io.StringIO(data.decode(), ""), skip, None)
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
         line = skip + 1
         try:

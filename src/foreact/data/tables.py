@@ -10,9 +10,9 @@ from pathlib import Path
 import polars as pl
 
 from foreact.core.errors import DataError
-from foreact.data.cells import SECONDS, Columns, map_names, refuse_rows, typed
-from foreact.data.csv_text import FORMULA, read_cell
-from foreact.data.limits import MAX_COLUMNS, check_limit, first_bytes
+from foreact.data.cells import SECONDS, UNITS, Columns, map_names, refuse_rows, typed
+from foreact.data.csv_text import FORMULA, mark_as_utf8, read_cell
+from foreact.data.limits import MAX_COLUMNS, check_limit, first_text
 from foreact.data.sheets import LINE, WORKBOOK_SUFFIXES, Row, Workbook, first_row, open_sheets
 
 __all__ = [
@@ -31,6 +31,11 @@ __all__ = [
 ]
 
 Aliases = Mapping[str, Sequence[str]]  # all that a column may be called, the likeliest first
+_UNIT = re.compile(
+    rf"[(\[]\s*(?:in )?({'|'.join(UNITS)}|px|pixels|[hms]+(?:[:;][hmsf.]+)+|timecode)\s*[)\]]$"
+    r"|(?:(?<=start|begin|onset)|(?<=end)|(?<=stop|time)|(?<=offset)|(?<=duration)|(?<=timestamp))"
+    r"[\s_]?(ms|min|minutes)$"
+)
 
 
 def read_table(
@@ -59,16 +64,17 @@ def read_table(
     columns = _column_names(path, header, found[best])
     table = sheets.cells(header.layout, header.line, columns)
     table = table.select(name for name in table.columns if not name.startswith("\0"))
-    return _checked(table, path, required, kinds, header.layout)
+    units = {name: _name_and_unit(header.cells[place])[1] for place, name in found[best].items()}
+    return _checked(table, path, required, kinds, header.layout, units)
 
 
 def read_headerless(path: Path, kinds: Columns, required: int) -> pl.DataFrame:
     """A table whose columns are known by their order. The first `required` must be filled in."""
     sheets = open_sheets(path)
     rows = sheets.top_rows()
-    separator = first_row(rows).layout if rows else ","
-    table = sheets.cells(separator, 0, list(kinds))
-    return _checked(table, path, list(kinds)[:required], kinds, separator)
+    line, separator, _ = first_row(rows) if rows else Row(1, ",", [])
+    table = sheets.cells(separator, line - 1, list(kinds))
+    return _checked(table, path, list(kinds)[:required], kinds, separator, {})
 
 
 def write_table(path: Path, table: pl.DataFrame) -> None:
@@ -81,12 +87,25 @@ def write_table(path: Path, table: pl.DataFrame) -> None:
     table = table.with_columns(*texts, pl.col(pl.Boolean).cast(pl.Int8))
     with path.open("wb") as file:
         table.rename(lambda name: re.sub(FORMULA, r"'\1", name)).write_csv(file)
+    mark_as_utf8(path)
 
 
 def column_key(name: str) -> str:
-    """A column's name without what people vary: letter case, spaces, and seconds as its unit."""
-    plain = unicodedata.normalize("NFKC", read_cell(name)).casefold()
-    return re.sub(r"[(\[](s|sec|secs|seconds|px)[)\]]$|[\s_-]", "", plain)
+    """A column's name without what people vary: letter case, spaces, and its unit."""
+    return _name_and_unit(name)[0]
+
+
+def _name_and_unit(header: str) -> tuple[str, str]:
+    plain = unicodedata.normalize("NFKC", read_cell(header)).casefold()
+    unit = _UNIT.search(plain)
+    name = re.sub(r"[\s_()\[\]-]", "", plain[: unit.start()] if unit else plain)
+    return name, (unit[1] or unit[2]) if unit else ""
+
+
+def _name_and_scale(header: str) -> tuple[str, float | str]:
+    """Two columns that agree in this say the same thing twice."""
+    name, unit = _name_and_unit(header)
+    return name, unit if ":" in unit else UNITS.get(unit, 1.0)
 
 
 def _find_columns(cells: list[str], wanted: Iterable[str], aliases: Aliases) -> dict[int, str]:
@@ -110,10 +129,10 @@ def _column_names(path: Path, header: Row, found: dict[int, str]) -> list[str]:
     while not typed_names[-1]:
         typed_names.pop()
     check_limit(path, len(typed_names), MAX_COLUMNS, "columns")
-    keys = {column_key(typed_names[place]) for place in found}
+    keys = {_name_and_scale(typed_names[place]) for place in found}
     counts, names = Counter(typed_names), []
     for place, name in enumerate(typed_names):
-        if place not in found and (column_key(name) in keys or (name and counts[name] > 1)):
+        if place not in found and (_name_and_scale(name) in keys or (name and counts[name] > 1)):
             raise DataError(f"{path}:{header.line}: two columns are named {name!r}. Keep one.")
         unusable = name in ("", LINE) or name in found.values()
         names.append(found.get(place) or (f"\0{place}" if unusable else name))
@@ -121,12 +140,17 @@ def _column_names(path: Path, header: Row, found: dict[int, str]) -> list[str]:
 
 
 def _checked(
-    table: pl.DataFrame, path: Path, required: Iterable[str], kinds: Columns, separator: str
+    table: pl.DataFrame,
+    path: Path,
+    required: Iterable[str],
+    kinds: Columns,
+    layout: str,
+    units: Mapping[str, str],
 ) -> pl.DataFrame:
     blank = [pl.nth(n).str.strip_chars().fill_null("") == "" for n in range(1, table.width)]
     if (empty := table.filter(blank[0]).filter(*blank)[LINE]).len():
         table = table.filter(~pl.col(LINE).is_in(empty.implode()))
-    table = typed(table, path, kinds, comma_locale=separator == ";")
+    table = typed(table, path, kinds, layout, units)
     for name in required:
         if table[name].has_nulls():
             line = table[LINE][table[name].is_null().arg_true()[0]]
@@ -161,7 +185,6 @@ def is_number(cell: str) -> bool:
 
 @lru_cache(maxsize=1)  # several formats ask in turn, and a workbook is slow to open
 def _top_rows(path: Path, *_: int) -> list[Row]:
-    is_text = (
-        not first_bytes(path, 64).lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"<", b"{", b"["))
-    )
-    return open_sheets(path).top_rows() if is_text or path.suffix in WORKBOOK_SUFFIXES else []
+    is_book = path.suffix.lower() in WORKBOOK_SUFFIXES
+    is_document = not is_book and first_text(path, 256).lstrip().startswith(("<", "{", "["))
+    return [] if is_document else open_sheets(path).top_rows()

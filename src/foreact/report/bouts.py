@@ -45,7 +45,7 @@ def write_bouts(folder: Path) -> None:
 
 
 def read_bouts(folder: Path) -> list[Bout]:
-    with (folder / BOUTS).open(encoding="utf-8", newline="") as file:
+    with (folder / BOUTS).open(encoding="utf-8-sig", newline="") as file:
         return [
             Bout(r["track"], r["kind"], read_cell(r["action"]), float(r["start"]), float(r["end"]))
             for r in csv.DictReader(file)

@@ -3,26 +3,40 @@
 import itertools
 import os
 import re
+import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from html import escape
 from pathlib import Path
+from typing import NamedTuple
 
-from foreact.core.results import Box, Result
+import numpy as np
+
+from foreact.core.arrays import Floats
+from foreact.core.errors import VideoError
+from foreact.core.results import Result
 from foreact.core.tube import PERSON
 from foreact.core.writing import whole_file
+from foreact.data.csv_text import tidy_name
+from foreact.data.importers.probe import probe
 from foreact.report.bouts import Bout, read_bouts
 from foreact.report.run_folder import RunRecord, read_record, read_results
 
 ELAN, CVAT = FILES = ("labels.eaf", "labels.cvat.xml")
 CREDIT = "foreact (model-labelled)"
 KEYFRAME_EVERY_S = 0.25  # CVAT fills in the boxes between, so there are fewer to correct
-MAX_HELD_BOXES = 100_000  # past it, tracks are written in pieces that their `track` attribute joins
+MAX_DRIFT_PX = 1.0  # a box that filling in would move further is a keyframe too
 _HEAD = '<?xml version="1.0" encoding="UTF-8"?>\n'
 
-_Sighting = tuple[int, Box, str]  # frame, box, action
+
+class _Row(NamedTuple):
+    actor: int
+    frame: int
+    action: str
+    box: tuple[float, ...]
 
 
 def write_exports(folder: Path) -> None:
@@ -47,8 +61,9 @@ def _elan(record: RunRecord, bouts: list[Bout], folder: Path) -> Iterator[str]:
     if record.path and record.size:
         path = Path(record.path)
         near = os.path.relpath(path, folder) if path.drive == folder.resolve().drive else path.name
+        address = f"file:///{path.as_posix().removeprefix('/')}"  # ELAN decodes no percent signs
         yield (
-            f'<MEDIA_DESCRIPTOR MEDIA_URL="{path.as_uri()}" MIME_TYPE="video/*" '
+            f'<MEDIA_DESCRIPTOR MEDIA_URL="{_text(address)}" MIME_TYPE="video/*" '
             f'RELATIVE_MEDIA_URL="{_text(Path(near).as_posix())}"/>\n'
         )
     yield f'<PROPERTY NAME="lastUsedAnnotationId">{len(bouts)}</PROPERTY>\n'
@@ -87,41 +102,70 @@ def _cvat(
             ("model_labelled", "checkbox", ["false"]),
         )
     )
-    name = _text(record.source)
+    name, (stored, video_frames) = _text(record.source), _stored_video(record, size)
     yield (
         f"<annotations>\n<version>1.1</version>\n<meta><task><name>{name}</name>"
         f"<size>{record.frames}</size><mode>interpolation</mode><start_frame>0</start_frame>"
         f"<stop_frame>{record.frames - 1}</stop_frame><source>{name}</source>\n"
-        f"<original_size><width>{size[0]}</width><height>{size[1]}</height></original_size>\n"
+        f"<original_size><width>{stored[0]}</width><height>{stored[1]}</height></original_size>\n"
         f"<labels><label><name>{PERSON}</name><type>rectangle</type><attributes>\n{attributes}"
         "</attributes></label></labels></task></meta>\n"
     )
     every = max(1, round(KEYFRAME_EVERY_S * record.rate))
-    for number, (actor, sightings) in enumerate(_tracks(results)):
+    scale = np.tile(np.divide(stored, size), 2)
+    tracks = itertools.groupby(_by_actor(results), lambda row: row.actor)
+    for number, (actor, rows) in enumerate(tracks):
         yield f'<track id="{number}" label="{PERSON}" source="auto">\n'
-        padded = [(-2, sightings[0][1], ""), *sightings, (-2, sightings[0][1], "")]
-        for before, (frame, box, action), after in zip(padded, sightings, padded[2:], strict=False):
-            steady = before[::2] == (frame - 1, action) and after[::2] == (frame + 1, action)
-            yield _box(frame, box, action, actor, keyframe=not steady or frame % every == 0)
-            if after[0] != frame + 1 and frame + 1 < record.frames:
-                yield _box(frame + 1, box, action, actor, keyframe=True, outside=True)
+        for _, unbroken in itertools.groupby(enumerate(rows), lambda n: n[1].frame - n[0]):
+            stretches = itertools.groupby(
+                (row for _, row in unbroken), lambda row: (row.action, row.frame // every)
+            )
+            for (action, _), group in stretches:
+                stretch = list(group)
+                boxes = (np.array([row.box for row in stretch]) * scale).round(2)
+                for row, (box, key) in zip(stretch, _interpolated(boxes), strict=True):
+                    yield _box(row.frame, box, action, actor, keyframe=key)
+            # Without this CVAT holds the box to the video's end. It refuses a frame past that end.
+            if (after := stretch[-1].frame + 1) < video_frames:
+                yield _box(after, boxes[-1], action, actor, keyframe=True, outside=True)
         yield "</track>\n"
     yield "</annotations>\n"
 
 
-def _tracks(results: Iterable[Result]) -> Iterator[tuple[int, list[_Sighting]]]:
-    tracks, held = defaultdict(list), 0
-    for result in results:
-        for actor in result.actors:
-            tracks[actor.id].append((result.frame, actor.box, actor.action or PERSON))
-        if (held := held + len(result.actors)) > MAX_HELD_BOXES:
-            yield from tracks.items()
-            tracks, held = defaultdict(list), 0
-    yield from tracks.items()
+def _stored_video(record: RunRecord, size: tuple[int, int]) -> tuple[tuple[int, int], int]:
+    """The size that CVAT shows, and how many frames it has, which a run may not have reached."""
+    if record.path:
+        with suppress(VideoError, OSError):
+            video = probe(Path(record.path), None)
+            return video.stored_size() if video.size == size else size, len(video.times_s)
+    return size, record.frames
+
+
+def _by_actor(results: Iterable[Result]) -> Iterator[_Row]:
+    """Sorted on disk, as a track must be written in one piece however long the run is."""
+    rows = ((a.id, r.frame, a.action or PERSON, *a.box) for r in results for a in r.actors)
+    try:
+        with closing(sqlite3.connect("")) as store:
+            store.execute("create table box (actor, frame, action, x1, y1, x2, y2)")
+            store.executemany("insert into box values (?, ?, ?, ?, ?, ?, ?)", rows)
+            for actor, frame, action, *box in store.execute("select * from box order by 1, 2"):
+                yield _Row(actor, frame, action, tuple(box))
+    except sqlite3.OperationalError as error:
+        raise OSError(f"the boxes cannot be sorted in the temporary folder: {error}") from None
+
+
+def _interpolated(boxes: Floats) -> list[tuple[Floats, bool]]:
+    """The boxes as CVAT will fill them in, each with whether it is a keyframe. Both ends are."""
+    line = np.linspace(boxes[0], boxes[-1], len(boxes))
+    drift = np.abs(line - boxes).max(axis=1)
+    if drift.max() <= MAX_DRIFT_PX:
+        return [(box, place in (0, len(boxes) - 1)) for place, box in enumerate(line)]
+    worst = int(drift.argmax())
+    return _interpolated(boxes[: worst + 1])[:-1] + _interpolated(boxes[worst:])
 
 
 def _box(
-    frame: int, box: Box, action: str, actor: int, *, keyframe: bool, outside: bool = False
+    frame: int, box: Floats, action: str, actor: int, *, keyframe: bool, outside: bool = False
 ) -> str:
     return (
         f'<box frame="{frame}" keyframe="{keyframe:d}" outside="{outside:d}" occluded="0" '
@@ -135,7 +179,7 @@ def _box(
 @lru_cache(maxsize=1024)
 def _text(text: str) -> str:
     """XML cannot hold most control characters at all."""
-    return escape(re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", " ", text))
+    return escape(re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", " ", tidy_name(text)))
 
 
 def _write(path: Path, pieces: Iterable[str]) -> None:

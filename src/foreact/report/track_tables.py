@@ -1,12 +1,13 @@
 """A run's people as tables, written as the results come."""
 
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self, TextIO
 
+from foreact.core.errors import DiskFullError
 from foreact.core.results import Actor, Event, Result
-from foreact.data.csv_text import CsvWriter
+from foreact.data.csv_text import CsvWriter, mark_as_utf8
 
 ACTORS, MOT_TEXT, EVENTS = FILES = ("actors.csv", "tracks.txt", "events.csv")
 _CORNERS = ("x1", "y1", "x2", "y2")
@@ -31,6 +32,7 @@ class TrackTables:
             self._actors, self._mot = CsvWriter(opened(ACTORS)), opened(MOT_TEXT)
             self._event_file = opened(EVENTS) if events else None
             self._files = files.pop_all()
+        self._tables = [folder / ACTORS, *([folder / EVENTS] if events else [])]
         self._actors.row(_COLUMNS)
         self._add_events([Event._fields])
 
@@ -39,6 +41,9 @@ class TrackTables:
 
     def __exit__(self, *_: object) -> None:
         self._files.close()
+        for table in self._tables:
+            with suppress(DiskFullError):  # the table is whole without the mark
+                mark_as_utf8(table)
 
     def add(self, result: Result) -> None:
         for actor in result.actors:

@@ -11,8 +11,9 @@ from foreact.core.arrays import Floats, Ints
 from foreact.core.detections import Detections
 from foreact.core.errors import DataError, suggest
 from foreact.core.progress import log
-from foreact.data.boxes import CORNERS, OPTIONAL, REQUIRED, check_boxes
+from foreact.data.boxes import CORNERS, OPTIONAL, REQUIRED, are_shares, check_boxes
 from foreact.data.csv_text import tidy_name
+from foreact.data.folders import Finder, name_parts
 from foreact.data.limits import MAX_FRAMES
 from foreact.data.sheets import open_sheets
 from foreact.data.tables import LINE, Columns, column_key, read_headerless, read_table, refuse_rows
@@ -25,6 +26,7 @@ _MOT: Columns = {
 }
 _PLACE: Columns = {name: REQUIRED[name] for name in ("frame", *CORNERS)}
 _EXTRA: Columns = {"video": pl.String, "label": pl.String, "score": pl.Float64, **OPTIONAL}
+_ROUNDING = 0.01  # by which a score may pass 0 or 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +63,11 @@ def read_detections(path: Path, source: str) -> DetectionFile:
     table = _read_csv(path) if has_header else _read_mot(path)
     if table.is_empty():
         raise DataError(f"{path}: holds no detections. Check the file, or leave out --detections.")
+    if are_shares(table, path):
+        raise DataError(f"{path}: its corners are shares of the picture. Give pixels.")
+    table = table.with_columns(score=_probabilities(table, path))
+    if has_header:
+        table = table.with_columns(score=pl.when("ignore").then(0).otherwise("score"))
     video = _named_video(table, path, source) if has_header else None
     if video is not None:
         table = table.filter(video=video)
@@ -73,15 +80,14 @@ def read_detections(path: Path, source: str) -> DetectionFile:
         video is not None,
         table["frame"].to_numpy(),
         table.select(CORNERS).to_numpy(order="c"),
-        _as_chances(table["score"].fill_null(1).to_numpy(), path),
+        table["score"].to_numpy(),
         f"{line}: frame {frame + (not has_header)}",
     )
 
 
 def _read_csv(path: Path) -> pl.DataFrame:
     table = read_table(path, _PLACE, _EXTRA, {"score": ["score", "confidence", "conf"]})
-    table = check_boxes(table, path)
-    return table.with_columns(score=pl.when("ignore").then(0).otherwise("score"))
+    return check_boxes(table, path)
 
 
 def _read_mot(path: Path) -> pl.DataFrame:
@@ -99,7 +105,7 @@ def _read_mot(path: Path) -> pl.DataFrame:
 
 
 def _named_video(table: pl.DataFrame, path: Path, source: str) -> str | None:
-    """The longest name in the table that the source's path ends with. One name fits any source."""
+    """The longest name in the table that the source's path ends with."""
     names = table["video"].drop_nulls().unique().sort().to_list()
     whole = "/" + tidy_name(Path(source).absolute().as_posix())
     spellings = (whole, whole.removesuffix(Path(source).suffix))
@@ -109,23 +115,36 @@ def _named_video(table: pl.DataFrame, path: Path, source: str) -> str | None:
         message = "the video {video!r} is spelt another way in other rows. Spell it one way."
         refuse_rows(table, path, pl.col("video").is_in(alike) & (pl.col("video") != video), message)
         return video
-    if len(names) > 1:
-        stem = Path(source).stem
-        raise DataError(f"{path}: has no rows for the video {stem!r}. {suggest(stem, names)}")
-    return None
+    if not names:
+        return None
+    finder = Finder([("/".join(name_parts(whole)), Path(source))])
+    if len(fits := [name for name in names if finder.find(name, path)]) == 1:
+        return str(fits[0])
+    stem = Path(source).stem
+    raise DataError(
+        f"{path}: has no rows for the video {stem!r}. {suggest(stem, names)} "
+        "If the rows are this video's, write its name in the video column."
+    )
 
 
 def _plain(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
-def _as_chances(scores: Floats, path: Path) -> Floats:
-    if (scores == -1).all():  # MOT's mark for no value
-        return np.ones(len(scores))
-    if scores.min() < 0:
+def _probabilities(table: pl.DataFrame, path: Path) -> pl.Series:
+    """The scores from 0 to 1. One stray value does not change what all the others mean."""
+    scores = table["score"]
+    if not ((scores < 0) & (scores != -1)).any():
+        scores = scores.replace(-1, None)  # MOT's mark for no value
+    given = scores.drop_nulls().to_numpy()
+    below, above = given < -_ROUNDING, given > 1 + _ROUNDING
+    if below.any() and (below | above).mean() >= 0.1:
         log.warning("%s: some scores are negative, so all are read as log odds.", path)
-        return np.asarray((1 + np.tanh(scores / 2)) / 2)
-    if scores.max() > 1:
-        log.warning("%s: some scores are above 1, so all are read as percent.", path)
-        return np.minimum(scores / 100, 1)
-    return scores
+        scores = (1 + (scores / 2).tanh()) / 2
+    elif (given > 2).any() and not below.any() and 2 * above.sum() > np.count_nonzero(given):
+        log.warning("%s: most scores are above 1, so all are read as percent.", path)
+        scores = scores / 100
+    else:
+        stray = ~pl.lit(scores).is_between(-_ROUNDING, 1 + _ROUNDING)
+        refuse_rows(table, path, stray, "score is {score:g}. Give every score from 0 to 1.")
+    return scores.fill_null(1).clip(0, 1)

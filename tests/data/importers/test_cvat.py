@@ -131,3 +131,35 @@ def test_boxes_follow_a_resized_video_but_not_a_turned_one(read):
 def test_a_frame_past_the_end_is_refused(read):
     with pytest.raises(DataError, match="frame 30 of kitchen, whose frames are 0 to 29"):
         read(cvat(track("stir", box(30)), meta=cvat_task(frames=40)))
+
+
+def test_a_split_makes_two_people_but_the_border_of_a_job_does_not(read):
+    halves = (track("person", box(f, track="7"), box(f + 1, track="7")) for f in (0, 2, 10))
+    jobs = "<segments><segment><start>10</start></segment></segments>"
+
+    assert [row[7] for row in read(cvat(*halves, meta=cvat_task(more=jobs))).boxes] == [*"778877"]
+
+
+def test_deleted_frames_are_not_labelled_but_those_after_an_exit_are(read):
+    boxes = box(0), box(1), box(4), box(5, outside=1), box(25), box(26), box(27, keyframe=0)
+    labelled = read(cvat(track("stir", *boxes))).data.labelled_frames("kitchen")
+
+    assert labelled.tolist() == [0, 1, *range(4, 28)]
+
+
+def test_a_ground_truth_job_labels_only_its_scattered_frames(read):
+    shapes = (track("stir", box(frame), box(frame + 1, outside=1)) for frame in (3, 11, 24))
+    made = read(cvat(*shapes, meta="<job><size>30</size></job>"))
+
+    assert made.data.labelled_frames("kitchen").tolist() == [3, 11, 24]
+
+
+def test_the_export_for_images_lists_the_frames_that_were_labelled(read):
+    images = (f'<image id="{n}" name="frame_{n}">{box(n) * (n == 3)}</image>' for n in (3, 9))
+    assert read(cvat(*images)).data.labelled_frames("kitchen").tolist() == [3, 9]
+
+
+def test_a_task_of_another_video_is_refused_even_with_one_video(read, videos):
+    meta = "<task><name>t</name><size>30</size></task><source>hall.mp4</source>"
+    with pytest.raises(DataError, match="no video 'hall'"):
+        read(cvat(track("stir", box(0)), meta=meta), videos=videos / "kitchen.mp4")

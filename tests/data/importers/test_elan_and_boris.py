@@ -123,3 +123,26 @@ def test_edges_pair_by_modifier_and_lone_ones_are_reported(read):
 
     assert spans(made) == [(0, 1, "hold"), (0.5, 2, "hold"), (2.75, 2.75, "hold")]
     assert made.dropped == {"STARTs and STOPs that have no partner": 1}
+
+
+@pytest.mark.parametrize("text", ["moving", ""])
+def test_a_tiers_name_can_be_the_class(write, imported, text):
+    tiers = tier("hands@ann", aligned("a", 0, 1, text)), tier("head", aligned("b", 2, 3, text))
+    path = write("a.eaf", elan(*tiers, tier("goal", aligned("c", 0, 3, "tea"))))
+    table = imported(path, tier_as_class=True).data.segment_table
+
+    assert table.select("action", "goal").rows() == [("hands", "tea"), ("head", "tea")]
+    if text:
+        assert "--tier-as-class" in " ".join(imported(path, action=["h*"]).summary.notes)
+
+
+@pytest.mark.parametrize("files", [1, 2])
+def test_a_second_coder_is_not_added_to_the_first(write, imported, files):
+    head = "Observation id,Media file,Subject,Behavior,Start (s),Stop (s)\n"
+    first, others = "a,kitchen,,sit,0.2,1.2\n", "b,kitchen,,sit,0.1,1.3\nc,kitchen,,talk,0,1\n"
+    texts = [first + others] if files == 1 else [first, others]
+    made = imported(*(write(f"{n}.csv", head + text) for n, text in enumerate(texts)))
+
+    assert [row[1:4] for row in made.segments] == [(0, 1, "talk"), (0.2, 1.2, "sit")]
+    assert made.dropped == {"events of a second observation of the same scene": 1}
+    assert "'a' and 'b' both label kitchen" in " ".join(made.summary.notes)

@@ -93,3 +93,12 @@ def test_a_sequences_facts_are_read_whatever_ends_its_lines(write, imported):
     write("s/seqinfo.ini", '[Sequence]\r  name="hall"\r  frameRate=7\r')
     made = imported(write("s/gt/gt.txt", "1,4,11,21,30,60,1,1,1"), videos=None)
     assert made.data.rate("hall") == 7
+
+
+def test_two_people_with_one_id_both_stay(write, imported):
+    rows = "kitchen,1,0.1,0.1,0.3,0.9,1,1\nkitchen,1,0.6,0.1,0.8,0.9,1,1\nkitchen,2,0,0,0.5,1,1,1\n"
+    made = imported(write("ava.csv", rows), fps=25)
+
+    assert [(row[2], row[7]) for row in made.boxes] == [(16, None), (96, None), (0, "1")]
+    assert "two places at second 1" in " ".join(made.summary.notes)
+    assert "--fps was not used" in " ".join(made.summary.notes)

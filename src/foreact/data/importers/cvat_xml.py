@@ -29,6 +29,8 @@ class Task:
     frames: range  # those that were shown, in the video's own numbering; empty if not stated
     shift: int  # what a project's export added to them
     size: tuple[int, int] | None
+    has_source: bool = False  # or else `names` holds only the title that someone gave the task
+    job_starts: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,8 @@ class Owner:
     size: tuple[int, int] | None
 
 
-LabelAttributes = tuple[
-    str, tuple[tuple[str, str], ...]
-]  # a label, and the attributes with their values
+# A label, and the attributes with their values.
+LabelAttributes = tuple[str, tuple[tuple[str, str], ...]]
 
 
 @dataclass
@@ -52,6 +53,9 @@ class CvatFile:
     attributes: list[LabelAttributes] = field(default_factory=list)
     # frame, x1, y1, x2, y2, rotation, interpolated, tag; task, owner and attributes index the lists
     shapes: pl.DataFrame = field(default_factory=pl.DataFrame)
+    exits: pl.DataFrame = field(default_factory=pl.DataFrame)  # the same, for boxes marked outside
+    listed: dict[int, list[int]] = field(default_factory=dict)  # each task's <image> frames
+    by_cvat: bool = False  # and not by another program, which may leave tracks open
     other_shapes: Counter[str] = field(default_factory=Counter)
 
 
@@ -66,34 +70,41 @@ def read_cvat_file(path: Path) -> CvatFile:
         if parent.tag == ROOT:
             if shape.tag == "meta":
                 file.tasks, task_places = _tasks(shape, path)
+                file.by_cvat = shape.find("dumped") is not None
+            elif shape.tag == "image":
+                frames = file.listed.setdefault(task_places.get(shape.get("task_id"), 0), [])
+                frames.append(whole(shape.get("id"), path, "an image's id"))
             continue
         get = shape.get
         if shape.tag not in ("box", "tag"):
             file.other_shapes[shape.tag] += get("outside") != "1"
-        elif get("outside") != "1":
-            if parent is not owner:
-                owner = parent
-                file.owners.append(_owner(parent, task_places, path))
+            continue
+        if parent is not owner:
+            owner = parent
+            file.owners.append(_owner(parent, task_places, path))
+        entry = None  # which marks a box as outside
+        if get("outside") != "1":
             values = tuple([(each.get("name"), each.text) for each in shape])
-            entry = attributes.setdefault(
-                (get("label") or parent.get("label"), values), len(attributes)
-            )
+            label = get("label") or parent.get("label")
+            entry = attributes.setdefault((label, values), len(attributes))
             if entry == len(file.attributes):
                 file.attributes.append(_label_attributes(parent, shape))
-            frame = get("frame") or parent.get("id")
-            corners = get("xtl"), get("ytl"), get("xbr"), get("ybr")
-            details = get("rotation", "0"), get("keyframe"), len(file.owners) - 1, entry
-            rows.append((frame, *corners, *details, shape.tag == "tag"))
-            if len(rows) == 50_000:
-                batches.append(_typed(rows, path))
-                rows = []
+        frame = get("frame") or parent.get("id")
+        corners = get("xtl"), get("ytl"), get("xbr"), get("ybr")
+        details = get("rotation", "0"), get("keyframe"), len(file.owners) - 1, entry
+        rows.append((frame, *corners, *details, shape.tag == "tag"))
+        if len(rows) == 50_000:
+            batches.append(_typed(rows, path))
+            rows = []
     file.tasks = file.tasks or [Task([], "", range(0), 0, None)]
     shapes = pl.concat([*batches, _typed(rows, path)])
     task = pl.Series([owner.task for owner in file.owners], dtype=pl.Int64).gather(shapes["owner"])
     if (task >= len(file.tasks)).any():
         raise DataError(f"{path}: has more than one <meta>. Export it again.")
     shift = pl.Series([each.shift for each in file.tasks]).gather(task)
-    file.shapes = shapes.with_columns(task=task, frame=pl.col("frame") - shift)
+    shapes = shapes.with_columns(task=task, frame=pl.col("frame") - shift)
+    file.shapes = shapes.drop_nulls("attributes")
+    file.exits = shapes.filter(pl.col("attributes").is_null())
     return file
 
 
@@ -113,10 +124,13 @@ def _tasks(meta: Element, path: Path) -> tuple[list[Task], dict[str | None, int]
         sides = (
             None if size is None else _size(size.findtext("width"), size.findtext("height"), path)
         )
-        names = [name for key in ("name", "source") if (name := element.findtext(key, "").strip())]
+        source = (element.findtext("source") or meta.findtext("source", "")).strip()
+        names = [name for name in (source, element.findtext("name", "").strip()) if name]
         subset = (element.findtext("subset") or "default").strip()
         frames = range(max(start, 0), start + step * count, step)
-        tasks.append(Task(names[::-1], subset, frames, shifts[subset], sides))
+        jobs = element.iterfind("segments/segment/start")
+        starts = frozenset(start + step * whole(job.text, path, "a job's start") for job in jobs)
+        tasks.append(Task(names, subset, frames, shifts[subset], sides, bool(source), starts))
         shifts[subset] += start + step * count
     places: dict[str | None, int] = {
         e.findtext("id", "").strip(): n for n, e in enumerate(elements)
@@ -152,9 +166,10 @@ def _typed(rows: list[tuple[object, ...]], path: Path) -> pl.DataFrame:
     columns = list(zip(*rows, strict=True)) or None
     text = pl.DataFrame(columns, _SCHEMA, orient="col")
     table = text.with_columns(pl.col(_NUMBERS).str.strip_chars().cast(pl.Float64, strict=False))
+    is_box = ~table["tag"] & table["attributes"].is_not_null()
     for name in _NUMBERS:
         wrong = ~(table[name].abs() < 1e12).fill_null(False)
-        if (wrong := wrong if name == "frame" else wrong & ~table["tag"]).any():
+        if (wrong := wrong if name == "frame" else wrong & is_box).any():
             row = text.row(wrong.arg_true()[0], named=True)
             raise DataError(
                 f"{path}: a box on frame {row['frame']} has {row[name]!r} for its {name}. "

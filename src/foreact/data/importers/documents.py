@@ -14,17 +14,17 @@ from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 from foreact.core.errors import DataError
 from foreact.core.settings import first_problem
 from foreact.data.csv_text import tidy_name
-from foreact.data.limits import MAX_DOCUMENT_BYTES, first_bytes, read_bytes, read_text
+from foreact.data.limits import MAX_DOCUMENT_BYTES, first_bytes, first_text, read_bytes, read_text
 
 Number = Annotated[float, Field(gt=-1e9, lt=1e9)]
 Name = Annotated[str, Field(min_length=1), AfterValidator(tidy_name)]
 MAX_VALUES = 20_000_000  # a small pickle can name one list many times over
 
 
-def json_head(path: Path) -> bytes:
+def json_head(path: Path) -> str:
     """The start of the file if it looks like JSON, and otherwise nothing."""
-    head = first_bytes(path, 2**20).lstrip(b"\xef\xbb\xbf \t\r\n") if path.is_file() else b""
-    return head if head.startswith((b"[", b"{")) else b""
+    is_json = path.is_file() and re.match(rb"\W*[\[{]", first_bytes(path, 256))
+    return first_text(path) if is_json else ""
 
 
 def read_json(path: Path) -> Any:

@@ -23,8 +23,9 @@ def fitted(
         return table
     width, height = video.probe.size
     across, down = width / drawn_on[0], height / drawn_on[1]
-    only_widened = down == 1 and drawn_on == video.probe.stored_size()
-    if abs(across / down - 1) > 0.02 and not only_widened:
+    if drawn_on == video.probe.stored_size():
+        return scaled(table, across, down)
+    if abs(across / down - 1) > 0.02:
         turned = abs(width * drawn_on[0] / (height * drawn_on[1]) - 1) < 0.02
         raise DataError(
             f"{path}: the boxes were drawn on {drawn_on[0]}x{drawn_on[1]} pixels, but {video.path} "

@@ -1,5 +1,6 @@
 """The one form that every importer fills: videos, boxes, segments, splits, and what was dropped."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -17,6 +18,7 @@ from foreact.data.folders import Finder, is_absolute, name_parts, own_name
 from foreact.data.importers.archives import Unpacker
 from foreact.data.importers.video import Video
 from foreact.data.limits import MAX_FRAMES, MAX_ROWS, check_limit
+from foreact.data.segments import GOALS
 from foreact.data.tables import LINE, Columns, refuse_rows
 
 BOX_COLUMNS: Columns = {
@@ -31,7 +33,7 @@ SEGMENT_COLUMNS: Columns = {
     "video": pl.String,
     "start": pl.Float64,
     "end": pl.Float64,
-    **dict.fromkeys(["action", "verb", "noun", "goal", "goal2"], pl.String),
+    **dict.fromkeys(["action", "verb", "noun", *GOALS], pl.String),
     **dict.fromkeys(["track", "view", "recording"], pl.String),
     **dict.fromkeys(["tail", "unseen", "model_labelled"], pl.Boolean),
 }
@@ -46,6 +48,7 @@ class Options(Settings):
     offset: float | None = None  # the labels' time at a video's first frame, in seconds
     first_frame: int = Field(0, ge=0, le=1)
     action: tuple[str, ...] = ()  # the attributes, tiers or columns that hold actions
+    tier_as_class: bool = False  # an ELAN tier's name is the action, whatever its text
     goal: str | None = None  # the tier or column that holds goals
     rename: dict[str, str] = Field(default_factory=dict)
     drop: tuple[str, ...] = ()
@@ -100,7 +103,8 @@ class Labels:
         """The video that the label file `origin` calls by one of `names`.
 
         `file` is where the format keeps it. A `guessed` name, such as the label file's own, gives
-        way when there is only one video. `stated` holds what the labels say of `VideoFacts`.
+        way to the only video, unless it seems to be another's.
+        `stated` holds what the labels say of `VideoFacts`.
         """
         given, found = names[-1], self._find(origin, names, file, guessed)
         parts = name_parts(given)
@@ -108,7 +112,9 @@ class Labels:
         key = path or "/".join(parts)
         if key in self._owners:
             first, video = self._owners[key]
-            paths = [name_parts(each) for each in (first, given) if not is_absolute(each)]
+            # Two labellers may keep one video in different places, but one file does not.
+            one_file = origin == video.origin
+            paths = [name_parts(n) for n in (first, given) if one_file or not is_absolute(n)]
             if len(paths) == 2 and min(map(len, paths)) > 1 and paths[0][-2] != paths[1][-2]:
                 raise DataError(
                     f"{origin}: {first!r} and {given!r} would both be {path}. "
@@ -201,11 +207,13 @@ class Labels:
         for name in names:
             if found := finder.find(name, origin):
                 return found
-        one_file = self.options.videos is not None and self.options.videos.is_file()
-        if (guessed or (one_file and not self.videos)) and (only := finder.only_video()):
-            owner = self._owners.get(only[1])
-            return only if self.options.videos or owner is None else None
-        return None
+        only = finder.only_video() if guessed else None
+        if only is None or _is_another_videos(own_name(names[-1]), origin, only[1]):
+            return None
+        if not self.options.videos and only[1] in self._owners:
+            return None
+        self.note(f"Labels that name no video went to the only one, {only[0]}.")
+        return only
 
     def _finder(self, origin: Path) -> Finder:
         root = self.options.videos or (origin if origin.is_dir() else origin.parent)
@@ -213,6 +221,17 @@ class Labels:
             search = Finder.under if self.options.videos else Finder.beside
             self._finders[root] = search(root)
         return self._finders[root]
+
+
+def _is_another_videos(name: str, origin: Path, video: Path) -> bool:
+    """Whether the label file `origin`, called `name`, seems meant for a video other than this."""
+    numberless = (re.sub(r"\d+", "0", each.casefold()) for each in (name, video.stem))
+    twin = origin.parent / f"{video.stem}{origin.suffix}"
+    return (
+        len(set(numberless)) == 1
+        or (origin.is_file() and twin != origin and twin.is_file())
+        or any(Finder.beside(each.parent).find(name, origin) for each in (origin, video))
+    )
 
 
 def _conformed(table: pl.DataFrame, columns: Columns) -> pl.DataFrame:

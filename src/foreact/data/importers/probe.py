@@ -32,12 +32,13 @@ class Probe:
         raise VideoError(f"{self.path}: frame {frame} cannot be decoded. Export the video again.")
 
     def stored_size(self) -> tuple[int, int]:
-        """Before it is turned upright and its pixels are made square."""
+        """Upright, but before its pixels are made square: the picture that CVAT shows."""
         if not isinstance(open_video(self.path), VideoFile):
             return self.size
         with av.open(self.path) as container:
             codec = picture_stream(container, str(self.path)).codec_context
-            return codec.width, codec.height
+            turned = self.size[1] != codec.height
+            return (codec.height, codec.width) if turned else (codec.width, codec.height)
 
     def _sought(self, time_s: float) -> Image | None:
         """None unless seeking finds the frame of exactly that time."""

@@ -27,6 +27,7 @@ class Video:
     missing: bool = False  # looked for in vain, so its labels are dropped
     flow: Path | None = None  # a folder of published flow pictures
     last_track: int = 0
+    observations: dict[str, pl.DataFrame] = field(default_factory=dict)  # BORIS's, by id
     _labelled: list[Ints] = field(default_factory=list)
     _all_labelled: bool = False
 
@@ -49,6 +50,12 @@ class Video:
     @property
     def duration_s(self) -> float | None:
         return float(self.time_of(self.frames)) if self.frames and self.rate else None
+
+    @property
+    def other_rate(self) -> float | None:
+        """The stated frame rate, if it is not the file's own. 30 is a way of saying 29.97."""
+        stated = self.stated.rate
+        return stated if stated and abs(stated / self.needed_rate() - 1) > 0.01 else None
 
     def needed_size(self) -> tuple[int, int]:
         if self.size is None:

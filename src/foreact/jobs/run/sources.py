@@ -10,6 +10,7 @@ from foreact.core.addresses import is_address, public_name
 from foreact.core.errors import VideoError
 from foreact.core.model_folder import BUILTIN
 from foreact.core.progress import log
+from foreact.data.csv_text import tidy_name
 from foreact.data.features import SUFFIXES as FEATURE_SUFFIXES
 from foreact.report.run_folder import ANNOTATED, is_run_folder
 from foreact.video.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, natural_order
@@ -95,4 +96,4 @@ def _on_disk(path: Path, parents: Sequence[str] = ()) -> Origin:
 
 def printable(name: str) -> str:
     """A name on disk may hold bytes that are not text."""
-    return os.fsencode(name).decode(errors="replace")
+    return tidy_name(name)

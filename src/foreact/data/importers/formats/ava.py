@@ -57,16 +57,29 @@ def read(path: Path, labels: Labels) -> None:
         table = labels.without(table, excluded, "rows on excluded seconds")
     table = labels.named(_with_names(table, near, labels), path)
     scores = bool((table["last"] != table["last"].floor()).any())
-    # One person's rows, one for each action, must share one box.
     person = pl.lit(None) if scores else pl.col("last").cast(pl.Int64, strict=False)
-    table = table.with_columns(track=person, model_labelled=pl.lit(scores))
-    first = pl.col(CORNERS).first().over("video", "second", "track")
-    table = table.with_columns(
-        pl.when(pl.col("track").is_not_null()).then(first).otherwise(pl.col(CORNERS))
-    )
+    table = _one_box_each(table.with_columns(track=person, model_labelled=pl.lit(scores)), labels)
     part = next(filter(None, map(PART_SPELLINGS.get, re.split(r"[\W_]", path.stem.lower()))), None)
     for (name,), rows in table.partition_by("video", as_dict=True).items():
         _add_video(rows, name, part, labels, path)
+
+
+def _one_box_each(table: pl.DataFrame, labels: Labels) -> pl.DataFrame:
+    """One person's rows, one for each action, must share one box. Boxes apart are other people."""
+    person, corners = ("video", "second", "track"), pl.col(CORNERS)
+    first, tracked = corners.first().over(person), pl.col("track").is_not_null()
+    side = pl.min_horizontal(pl.col("x2") - pl.col("x1"), pl.col("y2") - pl.col("y1"))
+    strays = (pl.col(c) - pl.col(c).first().over(person) for c in CORNERS)
+    table = table.with_columns(apart=pl.max_horizontal(s.abs() for s in strays) > side / 4)
+    shared = tracked & pl.col("apart").any().over(person)
+    if (clashes := table.filter(shared)).height:
+        video, second, track = clashes.select(person).row(0)
+        labels.note(
+            f"Person {track} of {video} is in two places at second {second:g}. "
+            f"The {clashes.height:,} such boxes were kept, without a track."
+        )
+    table = table.with_columns(track=pl.when(~shared).then("track"))
+    return table.with_columns(pl.when(tracked).then(first).otherwise(corners))
 
 
 def _add_video(rows: pl.DataFrame, name: str, part: str | None, labels: Labels, path: Path) -> None:

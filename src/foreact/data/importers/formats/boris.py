@@ -55,7 +55,7 @@ def read(path: Path, labels: Labels) -> None:
         table = _paired(read_table(path, required, OPTIONAL, ALIASES), labels, path)
     preamble = _preamble(path)
     table = table.with_columns(pl.col("subject").replace("No focal subject", None)).sort("start")
-    for rows in table.partition_by("observation id"):
+    for rows in table.sort("observation id", maintain_order=True).partition_by("observation id"):
         events = rows.rows(named=True)
         playlist = _playlist(events, preamble, labels, path)
         stated = events[0]["offset"] or _seconds(preamble.get("timeoffset", [""])[0]) or 0.0
@@ -67,9 +67,30 @@ def read(path: Path, labels: Labels) -> None:
             )
         _close_gaps(events)
         pieces = [piece for event in events for piece in _pieces(event, playlist, offset_s)]
-        if pieces:
-            remedy = "Check the observation's time offset and its media files."
-            labels.add_segments(pl.DataFrame(pieces, infer_schema_length=None), path, remedy)
+        name = events[0]["observation id"] or preamble.get("observationid", [path.stem])[0]
+        found = pl.DataFrame(pieces, infer_schema_length=None)
+        for segments in found.partition_by("video") if pieces else ():
+            _add_observation(name, segments, labels, path)
+
+
+def _add_observation(name: str, segments: pl.DataFrame, labels: Labels, path: Path) -> None:
+    """Two coders of one stretch are two opinions, and adding them up would count it twice."""
+    video = labels.videos[segments["video"][0]]
+    spans = segments.group_by(pl.col("track").cast(pl.String).fill_null(""), "action").agg(
+        pl.col("start").min(), pl.col("end").max()
+    )
+    overlap = (pl.col("start") <= pl.col("end_right")) & (pl.col("start_right") <= pl.col("end"))
+    for other, earlier in video.observations.items():
+        if other == name:
+            continue
+        both = f"The observations {other!r} and {name!r} both label {video.name}"
+        if spans.join(earlier, ["track", "action"]).filter(overlap).height:
+            labels.note(f"{both}. The first was kept; to use the second, export it alone.")
+            labels.drop("events of a second observation of the same scene", len(segments))
+            return
+        labels.note(f"{both}, but other subjects, behaviours or times, so they were joined.")
+    video.observations[name] = spans
+    labels.add_segments(segments, path, "Check the observation's time offset and its media files.")
 
 
 def _paired(table: pl.DataFrame, labels: Labels, path: Path) -> pl.DataFrame:

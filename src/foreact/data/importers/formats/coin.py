@@ -26,7 +26,7 @@ class Coin(BaseModel):
 
 
 def recognises(path: Path) -> bool:
-    return b'"database"' in json_head(path)
+    return '"database"' in json_head(path)
 
 
 def read(path: Path, labels: Labels) -> None:

@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from foreact.core.arrays import Bools, Ints
 from foreact.core.errors import DataError, suggest
 from foreact.core.tube import PERSON
+from foreact.data.boxes import is_sparse
 from foreact.data.importers.cvat_xml import ROOT, CvatFile, LabelAttributes, Task, read_cvat_file
 from foreact.data.importers.geometry import fitted, upright
 from foreact.data.importers.labels import Labels, action_or_person
@@ -33,7 +35,8 @@ def recognises(path: Path) -> bool:
     return root_tag(path) == ROOT
 
 
-def read(path: Path, labels: Labels) -> None:
+def read(path: Path, labels: Labels, known: Video | None = None) -> None:
+    """`known` is the video, for a caller that has it."""
     file = read_cvat_file(path)
     for kind, count in file.other_shapes.items():
         labels.drop(f"shapes that are a {kind}, not a box", count)
@@ -52,7 +55,8 @@ def read(path: Path, labels: Labels) -> None:
                 video = labels.video(path, image.image or "", size=image.size)
                 _add(rows.with_columns(frame=0), file, video, task, labels, path)
         else:
-            video = _video_of(task, labels, path)
+            video = known or _video_of(file, task, labels, path)
+            _mark_labelled(file, place, video, labels)
             _add(by_task[place,], file, video, task, labels, path)
 
 
@@ -61,18 +65,47 @@ def _is_photographs(file: CvatFile, rows: pl.DataFrame) -> bool:
     return image is not None and not re.fullmatch(r"(.*/)?frame_\d+(\.\w+)?", image)
 
 
-def _video_of(task: Task, labels: Labels, path: Path) -> Video:
+def _video_of(file: CvatFile, task: Task, labels: Labels, path: Path) -> Video:
     own_name = path.parent.name if path.stem == ROOT and path.parent.name else path.stem
     names = [*task.names, *task.names[:1]] or [own_name]  # the last one names a video not found
+    guessed = not task.has_source and len(file.tasks) == 1
+    return labels.video(path, *names, guessed=guessed, size=task.size)
+
+
+def _mark_labelled(file: CvatFile, place: int, video: Video, labels: Labels) -> None:
+    task = file.tasks[place]
+    if video.missing:
+        return
     from_start = bool(task.names and task.frames) and task.frames == range(task.frames.stop)
-    video = labels.video(path, *names, guessed=not task.names, size=task.size)
-    known_whole = not task.frames or (from_start and video.path is None)
-    video.mark_labelled(
-        None if known_whole else np.arange(task.frames.start, task.frames.stop, task.frames.step)
-    )
     if from_start:
         video.stated = video.stated.model_copy(update={"frames": len(task.frames)})
-    return video
+    if not task.frames:
+        video.mark_labelled(None)
+        return
+    frames = np.arange(task.frames.start, task.frames.stop, task.frames.step)
+    shown = frames[_were_shown(frames, file, place)]
+    labels.drop("frames that were deleted or not labelled in CVAT", len(frames) - len(shown))
+    whole = from_start and video.path is None and len(shown) == len(frames)
+    video.mark_labelled(None if whole else shown)
+
+
+def _were_shown(frames: Ints, file: CvatFile, place: int) -> Bools:
+    """An export lists neither deleted frames nor a ground-truth job's, but it leaves traces."""
+    task, boxes = file.tasks[place], file.shapes.filter(task=place)
+    if place in file.listed:  # "CVAT for images" lists the empty frames too
+        return np.isin(frames + task.shift, file.listed[place])
+    drawn = np.isin(frames, boxes["frame"].to_numpy())
+    if drawn.sum() > 1 and is_sparse(np.flatnonzero(drawn)):
+        return drawn
+    # CVAT writes a track's box on every frame until it is outside, so a hole is a hidden frame.
+    rows = pl.concat([boxes, file.exits.filter(task=place)]).sort("owner", "frame")
+    runs_on = pl.col("interpolated") | (file.by_cvat & (pl.len().over("owner") > 1))
+    following = pl.col("frame").shift(-1).over("owner")
+    rows = rows.with_columns(until=following.fill_null(pl.when(runs_on).then(task.frames.stop)))
+    holes = rows.drop_nulls(["attributes", "until"])
+    begun, ended = (holes[name].sort().to_numpy() for name in ("frame", "until"))
+    in_hole = np.searchsorted(begun, frames, "left") > np.searchsorted(ended, frames, "right")
+    return np.asarray(drawn | ~in_hole)
 
 
 def _add(
@@ -84,16 +117,35 @@ def _add(
         labels.assign("subset", video, part)
     if (tags := rows.filter("tag").rename({"label": "action"})).height:
         labels.add_segments(video.segments(tags, ["action"], task.frames.step), path)
-    boxes = rows.filter(~pl.col("tag"))
-    # CVAT's own ids only count the export's tracks, so they are counted afresh for each video.
-    carried = boxes["track"].cast(pl.Int32, strict=False).drop_nulls().to_numpy()
-    video.last_track = max(video.last_track, int(carried.max(initial=0)))
-    owners = boxes.filter(pl.col("track").is_null())["owner"].unique(maintain_order=True)
-    tracks = {owner: video.new_track() for owner in owners if file.owners[owner].image is None}
-    counted = pl.col("owner").replace_strict(tracks, default=None, return_dtype=pl.String)
-    boxes = boxes.with_columns(pl.col("track").fill_null(counted), video=pl.lit(video.name))
+    boxes = _with_tracks(rows.filter(~pl.col("tag")), file, task, video, labels)
+    boxes = boxes.with_columns(video=pl.lit(video.name))
     size = file.owners[rows["owner"][0]].size or task.size
     labels.add_boxes(fitted(upright(boxes, labels), size, video, labels, path), path)
+
+
+def _with_tracks(
+    boxes: pl.DataFrame, file: CvatFile, task: Task, video: Video, labels: Labels
+) -> pl.DataFrame:
+    """Each <track> is one person. CVAT's ids only count an export's tracks, and are not kept."""
+    carried = boxes["track"].cast(pl.Int32, strict=False).drop_nulls().to_numpy()
+    video.last_track = max(video.last_track, int(carried.max(initial=0)))
+    if boxes.is_empty() or file.owners[boxes["owner"][0]].image is not None:
+        return boxes
+    tracks = boxes.group_by("owner", "track", maintain_order=True).agg(pl.col("frame").min())
+    # A Split copies the attribute to both halves. So does the border between two jobs.
+    split = (pl.col("frame").rank("ordinal").over("track") > 1) & pl.col("track").is_not_null()
+    tracks = tracks.with_columns(split=split & ~pl.col("frame").is_in(list(task.job_starts)))
+    if tracks["split"].any():
+        labels.note(
+            "Tracks that share a `track` attribute, as after a Split, are different people."
+        )
+    names = [
+        video.new_track() if is_split or name is None else name
+        for name, is_split in tracks.select("track", "split").iter_rows()
+    ]
+    tracks = tracks.select("owner", "track", person=pl.Series(names))
+    boxes = boxes.join(tracks, ["owner", "track"], nulls_equal=True, maintain_order="left")
+    return boxes.with_columns(track="person")
 
 
 def _with_actions(file: CvatFile, labels: Labels, path: Path) -> pl.DataFrame:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 from xml.etree.ElementTree import Element
 
 import polars as pl
@@ -18,12 +18,15 @@ from foreact.data.csv_text import tidy_name
 from foreact.data.importers.labels import Labels
 from foreact.data.importers.video import Video
 from foreact.data.importers.xml import number, pieces, root_tag
+from foreact.data.segments import GOALS
 from foreact.video.files import VIDEO_SUFFIXES
 
 ROOT = "ANNOTATION_DOCUMENT"
 
 Span = tuple[float, float]  # milliseconds
 _ACTION_TIER = r"actions?|activit(y|ies)|behaviou?rs?|steps?"
+_DESCRIPTIONS = [*GOALS, "verb", "noun"]
+_TIER_AS_CLASS = "If each tier's name is its class, add --tier-as-class."
 
 
 class _Entry(NamedTuple):
@@ -36,7 +39,8 @@ def recognises(path: Path) -> bool:
     return root_tag(path) == ROOT
 
 
-def read(path: Path, labels: Labels) -> None:
+def read(path: Path, labels: Labels, video: Video | None = None, tiers: Sequence[str] = ()) -> None:
+    """`video`, and the `tiers` that hold actions, are for a caller that knows them."""
     media: list[Element] = []
     slots: dict[str | None, float] = {}
     entries: dict[str | None, _Entry] = {}
@@ -58,9 +62,11 @@ def read(path: Path, labels: Labels) -> None:
     labels.drop("further videos of one ELAN file (the first is kept)", len(views[1:]))
     medium = views[0].attrib if views else {}
     names = [medium[key] for key in ("RELATIVE_MEDIA_URL", "MEDIA_URL") if medium.get(key)]
-    file = None if labels.options.videos else _existing(names, path)
-    called = [f"file:{name.removeprefix('file:')}" for name in names] or [path.stem]
-    video = labels.video(path, *called, file=file, guessed=not names)
+    places = [name.removeprefix("file:") for name in names]
+    file = None if labels.options.videos else _existing(places, path)
+    # ELAN writes a path as it is, and other programs write percent signs.
+    called = [each for place in places for each in (f"/{place}", f"file:{place}")] or [path.stem]
+    video = video or labels.video(path, *called, file=file, guessed=not names)
     origin = number(medium.get("TIME_ORIGIN", "0"), path, "TIME_ORIGIN")
     annotations = [
         Annotation(
@@ -74,7 +80,7 @@ def read(path: Path, labels: Labels) -> None:
         for key, entry in entries.items()
         if key in spans
     ]
-    add_tiers(annotations, video, labels, path)
+    add_tiers(annotations, video, labels, path, tiers)
 
 
 def _spans(
@@ -106,11 +112,10 @@ def _is_video(medium: Element) -> bool:
     return medium.get("MIME_TYPE", "").startswith("video") or suffix in VIDEO_SUFFIXES
 
 
-def _existing(addresses: list[str], path: Path) -> Path | None:
+def _existing(places: list[str], path: Path) -> Path | None:
     """The video where ELAN last saw it, if that is on this machine."""
-    for address in addresses:
-        place = urlsplit(address).path if address.startswith("file:///") else address
-        file = path.parent / unquote(place.removeprefix("file:"))
+    for place in (*places, *(unquote(each, errors="surrogateescape") for each in places)):
+        file = path.parent / re.sub(r"^///(?=\w:)|^//(?=/)", "", place)
         if file.suffix.lower() in VIDEO_SUFFIXES and os.path.isfile(file):  # noqa: PTH113 - never raises
             return file
     return None
@@ -130,9 +135,20 @@ class Annotation(NamedTuple):
         return self.tier.partition("@")[0].strip().casefold()
 
 
-def add_tiers(annotations: Sequence[Annotation], video: Video, labels: Labels, path: Path) -> None:
+def add_tiers(
+    annotations: Sequence[Annotation],
+    video: Video,
+    labels: Labels,
+    path: Path,
+    asked: Sequence[str] = (),
+) -> None:
     """The user chose what each tier means, so where it is unclear we ask."""
-    labels.drop("annotations with no text", sum(not each.text for each in annotations))
+    if labels.options.tier_as_class:
+        annotations = [_named_by_tier(each, labels.options.goal) for each in annotations]
+    if blank := sum(not each.text for each in annotations):
+        labels.drop("annotations with no text", blank)
+        if blank == len(annotations):
+            labels.note(_TIER_AS_CLASS)
     tiers = defaultdict(list)
     for annotation in sorted((each for each in annotations if each.text), key=lambda a: a.start_s):
         tiers[annotation.tier].append(annotation)
@@ -142,10 +158,16 @@ def add_tiers(annotations: Sequence[Annotation], video: Video, labels: Labels, p
     goal = labels.options.goal
     described = {
         "goal": _named([goal], roles, path) if goal else _with_role("goals?", roles),
-        "verb": _with_role("verbs?", roles),
-        "noun": _with_role("nouns?", roles),
+        **{name: _with_role(f"{name}s?", roles) for name in _DESCRIPTIONS[1:]},
     }
-    actions = _action_tiers(roles, described["goal"], labels, path)
+    if asked := asked or labels.options.action:
+        actions = _named(asked, roles, path)
+    else:
+        others = {tier for each in described.values() for tier in each}
+        actions = _action_tiers(roles, others, labels, path)
+    said = {(roles[tier], each.text) for tier in actions for each in tiers[tier]}
+    if len({text for _, text in said}) < len(said):
+        labels.note(f"The same text on different tiers is one class. {_TIER_AS_CLASS}")
     for tier in tiers.keys() - {*actions, *(tier for each in described.values() for tier in each)}:
         labels.drop(f"annotations on the tier {tier!r} (--action takes it)", len(tiers[tier]))
     rows = [each for tier in actions for each in tiers[tier]]
@@ -155,32 +177,39 @@ def add_tiers(annotations: Sequence[Annotation], video: Video, labels: Labels, p
         orient="row",
         infer_schema_length=None,
     )
-    for column, names in described.items():
+    for column, names in ((column, names) for column, names in described.items() if names):
         texts = [_text_during(each, [tiers[name] for name in names]) for each in rows]
         table = table.with_columns(pl.Series(column, texts, pl.String))
     labels.add_segments(table, path)
 
 
-def _action_tiers(roles: dict[str, str], goals: list[str], labels: Labels, path: Path) -> list[str]:
-    if labels.options.action:
-        return _named(labels.options.action, roles, path)
-    likely = _with_role(_ACTION_TIER, roles) or [tier for tier in roles if tier not in goals]
+def _named_by_tier(annotation: Annotation, goal: str | None) -> Annotation:
+    role = annotation.role
+    if role.removesuffix("s") in _DESCRIPTIONS or (goal and _fits(annotation.tier, role, goal)):
+        return annotation
+    return annotation._replace(text=annotation.tier.partition("@")[0].strip())
+
+
+def _action_tiers(roles: dict[str, str], others: set[str], labels: Labels, path: Path) -> list[str]:
+    free = [tier for tier in roles if tier not in others] or list(roles)
+    if labels.options.tier_as_class:
+        return free
+    likely = _with_role(_ACTION_TIER, roles) or free
     if len({roles[tier] for tier in likely}) != 1:
         raise DataError(
             f"{path}: has the tiers {', '.join(list(roles)[:20])}. Say which hold actions with "
-            "--action TIER, once for each, and which holds goals, if any, with --goal TIER."
+            "--action TIER, once for each, and which holds goals, if any, with --goal TIER. "
+            f"{_TIER_AS_CLASS}"
         )
     return likely
 
 
+def _fits(tier: str, role: str, pattern: str) -> bool:
+    return pattern == tier or pattern.casefold() == role or fnmatchcase(tier, pattern)
+
+
 def _named(patterns: Sequence[str], roles: dict[str, str], path: Path) -> list[str]:
-    found = [
-        tier
-        for tier, role in roles.items()
-        if any(
-            each == tier or each.casefold() == role or fnmatchcase(tier, each) for each in patterns
-        )
-    ]
+    found = [tier for tier in roles if any(_fits(tier, roles[tier], each) for each in patterns)]
     if not found:
         raise DataError(f"{path}: no tier {patterns[0]!r} has text. {suggest(patterns[0], roles)}")
     return found

@@ -69,7 +69,7 @@ class Task(BaseModel):
 
 def recognises(path: Path) -> bool:
     head = json_head(path)
-    return b'"annotations"' in head and (b'"result"' in head or b'"data"' in head)
+    return '"annotations"' in head and ('"result"' in head or '"data"' in head)
 
 
 def read(path: Path, labels: Labels) -> None:
