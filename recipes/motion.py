@@ -11,7 +11,7 @@ import polars as pl
 
 import foreact
 from foreact.cli.progress import Bars
-from foreact.data.facts import Facts, VideoFacts
+from foreact.data.metadata import DatasetMetadata, VideoMetadata
 from foreact.jobs.evaluation.summary import headline
 from recipes.walkers import write_walkers
 
@@ -31,7 +31,7 @@ def ucf_tracks(source: Path, folder: Path) -> Path:
         folder / "boxes.csv"
     )
     pl.read_csv(source / "videos.csv").select("video", "split1").write_csv(folder / "splits.csv")
-    Facts(every_video=VideoFacts(rate=25, size=(320, 240))).save(folder)
+    DatasetMetadata(every_video=VideoMetadata(rate=25, size=(320, 240))).save(folder)
     return folder
 
 

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import foreact
-from foreact.data.facts import Facts, VideoFacts
+from foreact.data.metadata import DatasetMetadata, VideoMetadata
 
 CLASSES = ("brush_hair", "golf", "pour")
 FRAMES = 6  # of each clip
@@ -35,7 +35,7 @@ def few_clips(dataset: foreact.Dataset, folder: Path) -> Path:
         (folder / name).symlink_to(dataset.root.resolve() / name)
     rows = ["video,few", *(f"{video},train" for video in videos), f"{dataset.videos[-1]},test"]
     (folder / "splits.csv").write_text("\n".join(rows) + "\n")
-    Facts(every_video=VideoFacts(labelled=[(0, FRAMES, 1)])).save(folder)
+    DatasetMetadata(every_video=VideoMetadata(labelled=[(0, FRAMES, 1)])).save(folder)
     return folder
 
 

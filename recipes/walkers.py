@@ -11,7 +11,7 @@ import polars as pl
 
 from foreact.core.arrays import Floats
 from foreact.core.boxes import clip, sizes
-from foreact.data.facts import Facts, VideoFacts
+from foreact.data.metadata import DatasetMetadata, VideoMetadata
 
 RATE = 30
 FRAMES = 240
@@ -21,14 +21,14 @@ PICTURES = [(640, 480), (1280, 720), (1280, 720), (720, 1280)]
 def write_walkers(folder: Path, count: int, seed: int = 0) -> Path:
     """A data set of `count` videos with one track each, and no pictures."""
     rng = np.random.default_rng(seed)
-    tables, facts = [], Facts()
+    tables, facts = [], DatasetMetadata()
     while len(tables) < count:
         name, picture = f"walker{len(tables)}", PICTURES[rng.integers(len(PICTURES))]
         boxes = _in_view(_filmed(*_walk(rng), picture, rng), picture)
         if len(boxes) > RATE:
             table = pl.DataFrame(boxes.round(2), ["x1", "y1", "x2", "y2"], orient="row")
             tables.append(table.with_row_index("frame").with_columns(video=pl.lit(name)))
-            facts.videos[name] = VideoFacts(rate=RATE, size=picture)
+            facts.videos[name] = VideoMetadata(rate=RATE, size=picture)
     folder.mkdir()
     pl.concat(tables).with_columns(label=pl.lit("person")).write_csv(folder / "boxes.csv")
     facts.save(folder)

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from foreact.core.errors import DataError
 from foreact.data.dataset import Dataset
-from foreact.data.facts import VideoFacts, as_runs
 from foreact.data.holdout import film_of
+from foreact.data.metadata import VideoMetadata, as_runs
 from foreact.data.splits import PARTS
 from tests.support.labels import BOX_HEADER, lines
 
@@ -114,4 +114,4 @@ def test_a_newer_format_is_refused(steps, write):
 @given(st.sets(st.integers(0, 40)))
 def test_runs_give_back_their_frames(frames):
     runs = as_runs(np.array(sorted(frames), int))
-    assert VideoFacts(labelled=runs).labelled_frames().tolist() == sorted(frames)
+    assert VideoMetadata(labelled=runs).labelled_frames().tolist() == sorted(frames)

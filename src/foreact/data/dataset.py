@@ -14,9 +14,9 @@ from foreact.core.progress import log
 from foreact.core.tube import PERSON
 from foreact.data import features
 from foreact.data.boxes import VideoBoxes, by_video, is_sparse, no_boxes, read_boxes
-from foreact.data.facts import FACTS, Facts, VideoFacts, read_facts
 from foreact.data.folders import names_under
 from foreact.data.holdout import Video, completed, film_of
+from foreact.data.metadata import METADATA, DatasetMetadata, VideoMetadata, read_metadata
 from foreact.data.segments import are_whole_clips, read_segments
 from foreact.data.splits import Split, named_split, read_splits
 from foreact.video.decoding import ASSUMED_RATE
@@ -74,7 +74,7 @@ class Dataset:
     def boxes(self, video: str) -> VideoBoxes:
         return self._boxes.get(video) or no_boxes()
 
-    def facts(self, video: str) -> VideoFacts:
+    def facts(self, video: str) -> VideoMetadata:
         """What `dataset.json` states."""
         stated = self._facts.videos.get(video)
         return stated.over(self._facts.every_video) if stated else self._facts.every_video
@@ -175,8 +175,8 @@ class Dataset:
         return sparse
 
     @cached_property
-    def _facts(self) -> Facts:
-        return read_facts(self.root / FACTS)
+    def _facts(self) -> DatasetMetadata:
+        return read_metadata(self.root / METADATA)
 
     @cached_property
     def _paths(self) -> dict[str, Path]:

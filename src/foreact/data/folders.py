@@ -69,7 +69,7 @@ def own_name(given: str) -> str:
     return parts[-1] if is_absolute(given) else "/".join(parts)
 
 
-class Finder:
+class VideoFinder:
     def __init__(self, files: Iterable[tuple[str, Path]]) -> None:
         self.files = dict(files)
         self._by_name: dict[str, list[list[str]]] = defaultdict(list)
@@ -78,14 +78,14 @@ class Finder:
             self._by_name[_loosely(parts[-1])].append(parts)
 
     @classmethod
-    def under(cls, root: Path) -> Finder:
+    def under(cls, root: Path) -> VideoFinder:
         if root.is_file():
             return cls([(tidy_name(root.stem), root)])
         found = names_under(root).items()
         return cls((n, p) for n, p in found if p.suffix.lower() in MEDIA_SUFFIXES or p.is_dir())
 
     @classmethod
-    def beside(cls, folder: Path) -> Finder:
+    def beside(cls, folder: Path) -> VideoFinder:
         """The videos in `folder` itself, and all those in its `videos`."""
         near = (path for path in sorted(folder.iterdir()) if path.suffix.lower() in VIDEO_SUFFIXES)
         inside = cls.under(folder / "videos").files

@@ -15,7 +15,7 @@ from foreact.core.model_folder import Manifest, Model, ModelLike, load_model
 from foreact.core.progress import QUIET, Progress, log
 from foreact.core.writing import check_unused, publish, reserving, sweep_drafts, write_whole
 from foreact.data.dataset import Dataset
-from foreact.data.facts import FACTS
+from foreact.data.metadata import METADATA
 from foreact.jobs.choice import choose_preset
 from foreact.jobs.presets import Job, check_preset, load_preset
 
@@ -110,7 +110,7 @@ def _one_split_each(split: str | Sequence[str], count: int) -> list[str | None]:
 
 
 def _fingerprint(dataset: Dataset) -> dict[str, str]:
-    tables = sorted([*dataset.root.glob("*.csv"), *dataset.root.glob(FACTS)])
+    tables = sorted([*dataset.root.glob("*.csv"), *dataset.root.glob(METADATA)])
     return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in tables}
 
 

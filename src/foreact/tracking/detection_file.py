@@ -13,7 +13,7 @@ from foreact.core.errors import DataError, suggest
 from foreact.core.progress import log
 from foreact.data.boxes import CORNERS, OPTIONAL, REQUIRED, are_shares, check_boxes
 from foreact.data.csv_text import tidy_name
-from foreact.data.folders import Finder, name_parts
+from foreact.data.folders import VideoFinder, name_parts
 from foreact.data.limits import MAX_FRAMES
 from foreact.data.sheets import open_sheets
 from foreact.data.tables import LINE, Columns, column_key, read_headerless, read_table, refuse_rows
@@ -117,7 +117,7 @@ def _named_video(table: pl.DataFrame, path: Path, source: str) -> str | None:
         return video
     if not names:
         return None
-    finder = Finder([("/".join(name_parts(whole)), Path(source))])
+    finder = VideoFinder([("/".join(name_parts(whole)), Path(source))])
     if len(fits := [name for name in names if finder.find(name, path)]) == 1:
         return str(fits[0])
     stem = Path(source).stem

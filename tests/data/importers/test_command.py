@@ -7,7 +7,7 @@ from PIL import Image
 
 from foreact.core.errors import SettingError
 from foreact.data.importers.probe import probe
-from foreact.data.importers.summary import lookalikes
+from foreact.data.importers.summary import similar_names
 from tests.support.labels import WITH_BOXES
 from tests.support.videos import write_video
 
@@ -62,7 +62,11 @@ def test_a_late_frame_is_the_right_one(tmp_path, suffix):
 def test_lookalikes_are_slips_and_not_other_words():
     counts = {"stir": 9, "Stir": 1, "pour water": 9, "pour_water": 2, "chop": 9, "cohp": 1}
     counts |= {"sit": 9, "hit": 1, "walk": 9, "talk": 8, "step 1": 9, "step 2": 1}
-    assert lookalikes(counts) == [("Stir", "stir"), ("cohp", "chop"), ("pour_water", "pour water")]
+    assert similar_names(counts) == [
+        ("Stir", "stir"),
+        ("cohp", "chop"),
+        ("pour_water", "pour water"),
+    ]
 
 
 def test_labels_in_any_script_reach_a_pipe_whatever_the_locale(cli, write, tmp_path):

@@ -15,7 +15,7 @@ def scaled(table: pl.DataFrame, across: float, down: float) -> pl.DataFrame:
     return table.with_columns(X * across, Y * down)
 
 
-def fitted(
+def fit_to_video(
     table: pl.DataFrame, drawn_on: tuple[int, int] | None, video: Video, labels: Labels, path: Path
 ) -> pl.DataFrame:
     """Boxes that were drawn on a picture of size `drawn_on`, on `video` as it is displayed."""
@@ -36,7 +36,9 @@ def fitted(
     return scaled(table, across, down)
 
 
-def upright(table: pl.DataFrame, labels: Labels, *, about_corner: bool = False) -> pl.DataFrame:
+def enclose_rotated(
+    table: pl.DataFrame, labels: Labels, *, about_corner: bool = False
+) -> pl.DataFrame:
     """The boxes that enclose those turned clockwise by `rotation` degrees, about their centres."""
     if not (table["rotation"] != 0).any():
         return table

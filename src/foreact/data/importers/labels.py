@@ -13,11 +13,11 @@ from foreact.core.errors import DataError, suggest
 from foreact.core.settings import Settings, first_problem
 from foreact.core.tube import PERSON
 from foreact.data.boxes import CORNERS, FLAGS
-from foreact.data.facts import Rate, Side, VideoFacts
-from foreact.data.folders import Finder, is_absolute, name_parts, own_name
+from foreact.data.folders import VideoFinder, is_absolute, name_parts, own_name
 from foreact.data.importers.archives import Unpacker
 from foreact.data.importers.video import Video
 from foreact.data.limits import MAX_FRAMES, MAX_ROWS, check_limit
+from foreact.data.metadata import Rate, Side, VideoMetadata
 from foreact.data.segments import GOALS
 from foreact.data.tables import LINE, Columns, refuse_rows
 
@@ -75,7 +75,7 @@ class Labels:
         self.notes: dict[str, None] = {}
         self.passed_over: list[Path] = []  # files in a folder that are in no known format
         self._box_count = 0
-        self._finders: dict[Path, Finder] = {}
+        self._finders: dict[Path, VideoFinder] = {}
         self._owners: dict[Path | str, tuple[str, Video]] = {}
 
     def drop(self, what: str, count: float = 1) -> None:
@@ -104,7 +104,7 @@ class Labels:
 
         `file` is where the format keeps it. A `guessed` name, such as the label file's own, gives
         way to the only video, unless it seems to be another's.
-        `stated` holds what the labels say of `VideoFacts`.
+        `stated` holds what the labels say of `VideoMetadata`.
         """
         given, found = names[-1], self._find(origin, names, file, guessed)
         parts = name_parts(given)
@@ -124,7 +124,7 @@ class Labels:
             while name in self.videos:  # two videos of one name, in different folders
                 name = f"{parts[-2] if len(parts) > 1 else 'other'}_{name}"
             missing = bool(self.options.videos) and not path
-            video = self.videos[name] = Video(name, origin, path, VideoFacts(), missing)
+            video = self.videos[name] = Video(name, origin, path, VideoMetadata(), missing)
             self._owners[key] = given, video
             if missing and not self.options.skip_missing:
                 raise DataError(
@@ -133,8 +133,8 @@ class Labels:
                     "or drop its labels with --skip-missing."
                 )
         try:
-            told = VideoFacts(rate=self.options.fps, size=self.options.size)
-            video.stated = told.over(video.stated.over(VideoFacts(**stated)))
+            told = VideoMetadata(rate=self.options.fps, size=self.options.size)
+            video.stated = told.over(video.stated.over(VideoMetadata(**stated)))
         except ValidationError as error:
             raise DataError(f"{origin}: {first_problem(error)}. Export it again.") from None
         return video
@@ -215,10 +215,10 @@ class Labels:
         self.note(f"Labels that name no video went to the only one, {only[0]}.")
         return only
 
-    def _finder(self, origin: Path) -> Finder:
+    def _finder(self, origin: Path) -> VideoFinder:
         root = self.options.videos or (origin if origin.is_dir() else origin.parent)
         if root not in self._finders:
-            search = Finder.under if self.options.videos else Finder.beside
+            search = VideoFinder.under if self.options.videos else VideoFinder.beside
             self._finders[root] = search(root)
         return self._finders[root]
 
@@ -230,7 +230,7 @@ def _is_another_videos(name: str, origin: Path, video: Path) -> bool:
     return (
         len(set(numberless)) == 1
         or (origin.is_file() and twin != origin and twin.is_file())
-        or any(Finder.beside(each.parent).find(name, origin) for each in (origin, video))
+        or any(VideoFinder.beside(each.parent).find(name, origin) for each in (origin, video))
     )
 
 

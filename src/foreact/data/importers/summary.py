@@ -29,7 +29,7 @@ class Summary:
     segments: dict[str, int]
     splits: list[str]
     dropped: dict[str, int]
-    lookalikes: list[tuple[str, str]]  # the rarer name, then the commoner one
+    similar_names: list[tuple[str, str]]  # the rarer name, then the commoner one
     notes: list[str]
     sheet: Path | None
     train_command: str
@@ -50,12 +50,12 @@ class Summary:
         yield f"Splits: {', '.join(self.splits) or 'none given, so test videos will be held out'}"
         yield "Dropped:" if self.dropped else "Dropped: nothing"
         yield from _listed([f"{count:>9,}  {what}" for what, count in self.dropped.items()])
-        if self.lookalikes:
+        if self.similar_names:
             yield "Names that look like typos of each other, and the option that joins them:"
             yield from _listed(
                 [
                     f"  {rare!r} and {usual!r}: --rename {shlex.quote(f'{rare}={usual}')}"
-                    for rare, usual in self.lookalikes
+                    for rare, usual in self.similar_names
                 ]
             )
         yield from (f"Note: {note}" for note in self.notes)
@@ -90,14 +90,14 @@ def summarise(labels: Labels, tables: Tables, out: Path, has_sheet: bool) -> Sum
         segments,
         list(labels.splits),
         dict(labels.dropped),
-        lookalikes(segments | boxes),
+        similar_names(segments | boxes),
         list(labels.notes),
         out / SHEET if has_sheet else None,
         shlex.join(["foreact", "train", folder, *start, "--out", f"{folder}-model"]),
     )
 
 
-def lookalikes(counts: Mapping[str, int]) -> list[tuple[str, str]]:
+def similar_names(counts: Mapping[str, int]) -> list[tuple[str, str]]:
     """Names that differ only in case, in spacing, or by one letter."""
     plain = {name: re.sub(r"[\W_]", "", name.casefold()) for name in counts}
     # Two names are one slip apart when taking at most one letter from each makes them equal.

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from foreact.core.arrays import Floats, Ints
 from foreact.core.errors import DataError
-from foreact.data.facts import VideoFacts, as_runs
 from foreact.data.importers.probe import Probe, probe
 from foreact.data.limits import MAX_FRAMES
+from foreact.data.metadata import VideoMetadata, as_runs
 
 TIME_TOLERANCE_S = 1e-3  # labels and containers both round times to milliseconds
 
@@ -23,7 +23,7 @@ class Video:
     name: str
     origin: Path  # the label file that first named it
     path: Path | None
-    stated: VideoFacts
+    stated: VideoMetadata
     missing: bool = False  # looked for in vain, so its labels are dropped
     flow: Path | None = None  # a folder of published flow pictures
     last_track: int = 0
@@ -109,14 +109,14 @@ class Video:
             self._labelled.append(np.asarray(frames, np.int64))
 
     @property
-    def looked_at(self) -> bool:
+    def has_labelled_frames(self) -> bool:
         return self._all_labelled or bool(self._labelled)
 
     def new_track(self) -> str:
         self.last_track += 1
         return str(self.last_track)
 
-    def facts(self) -> VideoFacts:
+    def metadata(self) -> VideoMetadata:
         runs = None
         if self._labelled and not self._all_labelled:
             labelled = np.unique(np.concatenate(self._labelled))

@@ -9,9 +9,9 @@ import polars as pl
 from foreact.core.errors import DataError, SettingError, suggest
 from foreact.data.boxes import CORNERS
 from foreact.data.csv_text import tidy_name, write_csv
-from foreact.data.facts import Facts
 from foreact.data.importers.labels import BOX_COLUMNS, SEGMENT_COLUMNS, Labels
 from foreact.data.limits import MAX_CLASSES, check_limit, read_lines
+from foreact.data.metadata import DatasetMetadata
 from foreact.data.tables import LINE, Columns, write_table
 
 _FILE = "file"
@@ -65,8 +65,8 @@ def write_dataset(labels: Labels, tables: Tables, folder: Path) -> None:
     videos = {name: video for name, video in sorted(labels.videos.items()) if not video.missing}
     if tables.boxes.height:
         _mark_boxless(labels, tables)
-    facts = {name: video.facts() for name, video in videos.items()}
-    Facts(source="+".join(labels.formats), videos=facts).save(folder)
+    metadata = {name: video.metadata() for name, video in videos.items()}
+    DatasetMetadata(source="+".join(labels.formats), videos=metadata).save(folder)
     if schemes := _schemes(labels):
         rows = ([name, *(parts.get(name, "") for parts in schemes.values())] for name in videos)
         write_csv(folder / "splits.csv", ["video", *schemes], rows)
@@ -96,7 +96,9 @@ def place(source: Path, target: Path, labels: Labels) -> None:
 def _mark_boxless(labels: Labels, tables: Tables) -> None:
     """A video with segments alone shows people whom nobody drew: its frames are not empty."""
     boxless = set(tables.segments["video"].unique()) - set(tables.boxes["video"].unique())
-    for video in (labels.videos[name] for name in boxless if not labels.videos[name].looked_at):
+    for video in (
+        labels.videos[name] for name in boxless if not labels.videos[name].has_labelled_frames
+    ):
         video.mark_labelled([])
         labels.note(
             "Some videos have segments and no boxes, and training on the boxes passes over them. "

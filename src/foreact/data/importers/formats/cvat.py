@@ -12,7 +12,7 @@ from foreact.core.errors import DataError, suggest
 from foreact.core.tube import PERSON
 from foreact.data.boxes import is_sparse
 from foreact.data.importers.cvat_xml import ROOT, CvatFile, LabelAttributes, Task, read_cvat_file
-from foreact.data.importers.geometry import fitted, upright
+from foreact.data.importers.geometry import enclose_rotated, fit_to_video
 from foreact.data.importers.labels import Labels, action_or_person
 from foreact.data.importers.video import Video
 from foreact.data.importers.xml import root_tag
@@ -120,7 +120,7 @@ def _add(
     boxes = _with_tracks(rows.filter(~pl.col("tag")), file, task, video, labels)
     boxes = boxes.with_columns(video=pl.lit(video.name))
     size = file.owners[rows["owner"][0]].size or task.size
-    labels.add_boxes(fitted(upright(boxes, labels), size, video, labels, path), path)
+    labels.add_boxes(fit_to_video(enclose_rotated(boxes, labels), size, video, labels, path), path)
 
 
 def _with_tracks(

@@ -12,7 +12,7 @@ from foreact.core.errors import DataError
 from foreact.core.tube import PERSON
 from foreact.data.boxes import CORNERS
 from foreact.data.importers.documents import Name, Number, checked, json_head, read_json
-from foreact.data.importers.geometry import scaled, upright
+from foreact.data.importers.geometry import enclose_rotated, scaled
 from foreact.data.importers.labels import Labels, action_or_person
 from foreact.data.importers.video import Video
 from foreact.data.limits import MAX_FRAMES, MAX_ROWS, check_limit
@@ -159,7 +159,7 @@ def _add_task(regions: list[Region], video: Video, rate: float, labels: Labels, 
     if boxes:
         width, height = video.needed_size()
         table = scaled(pl.concat(boxes), width / 100, height / 100)
-        table = upright(table, labels, about_corner=True)
+        table = enclose_rotated(table, labels, about_corner=True)
         labels.add_boxes(table.with_columns(video=pl.lit(video.name)), path)
     if segments:
         table = pl.DataFrame(segments, ["start", "end", "action"], orient="row")

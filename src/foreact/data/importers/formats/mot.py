@@ -7,8 +7,8 @@ import polars as pl
 
 from foreact.core.errors import DataError
 from foreact.core.tube import PERSON
-from foreact.data.folders import Finder
-from foreact.data.importers.geometry import fitted
+from foreact.data.folders import VideoFinder
+from foreact.data.importers.geometry import fit_to_video
 from foreact.data.importers.labels import Labels, action_or_person
 from foreact.data.importers.video import Video
 from foreact.data.limits import read_lines
@@ -76,7 +76,7 @@ def read(path: Path, labels: Labels) -> None:
         ignore=ignore,
         model_labelled=(~pl.col("flag").is_in([0.0, 1.0, -1.0])).any(),  # a tracker's scores
     )
-    labels.add_boxes(fitted(table, drawn_on, video, labels, path), path)
+    labels.add_boxes(fit_to_video(table, drawn_on, video, labels, path), path)
 
 
 def _video(path: Path, labels: Labels) -> tuple[Video, tuple[int, int] | None]:
@@ -86,7 +86,7 @@ def _video(path: Path, labels: Labels) -> tuple[Video, tuple[int, int] | None]:
     sequence = folder.parent if folder.name == "gt" else folder
     info = _sequence_info(sequence / "seqinfo.ini")
     file = sequence / Path(info.get("imdir") or "img1").name
-    only = Finder.beside(sequence).only_video()
+    only = VideoFinder.beside(sequence).only_video()
     if only and not file.is_dir() and not labels.options.videos:
         file = only[1]
     video = labels.video(

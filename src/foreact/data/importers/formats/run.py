@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import BaseModel, TypeAdapter
 
 from foreact.core.errors import DataError
-from foreact.data.folders import Finder
+from foreact.data.folders import VideoFinder
 from foreact.data.importers.documents import checked, read_json
 from foreact.data.importers.formats import cvat, elan
 from foreact.data.importers.labels import Labels
@@ -31,7 +31,7 @@ def read(path: Path, labels: Labels) -> None:
         )
     file = None if labels.options.videos else run.path
     if file and not file.exists() and file.parent.is_dir():  # its name on disk may not be UTF-8
-        _, file = Finder.beside(file.parent).find(file.name, record) or ("", None)
+        _, file = VideoFinder.beside(file.parent).find(file.name, record) or ("", None)
     video = labels.video(record, run.source, file=file)
     if boxes.is_file():
         cvat.read(boxes, labels, video)

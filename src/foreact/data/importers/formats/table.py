@@ -8,7 +8,7 @@ from foreact.core.errors import DataError
 from foreact.core.tube import PERSON
 from foreact.data.boxes import CORNERS, FLAGS, are_shares, check_boxes, is_sparse
 from foreact.data.cells import SECONDS_OR_TIMECODE, TIMECODE, timecode_column
-from foreact.data.importers.geometry import fitted, scaled
+from foreact.data.importers.geometry import fit_to_video, scaled
 from foreact.data.importers.labels import SEGMENT_COLUMNS, Labels
 from foreact.data.importers.video import Video
 from foreact.data.splits import PART_SPELLINGS, PARTS, read_splits
@@ -104,7 +104,7 @@ def _read_boxes(path: Path, keys: set[str], labels: Labels) -> None:
         if in_shares:
             parts.append(scaled(rows, *video.needed_size()))
         else:
-            parts.append(fitted(rows, labels.options.size, video, labels, path))
+            parts.append(fit_to_video(rows, labels.options.size, video, labels, path))
     if parts:
         table = pl.concat(parts).drop_nulls("x1").with_columns(pl.col("label").fill_null(PERSON))
         labels.add_boxes(check_boxes(table, path), path, "" if timed else _FIRST_FRAME)

@@ -14,7 +14,7 @@ from foreact.data.csv_text import tidy_name
 from foreact.data.limits import MAX_FRAMES, MAX_ROWS, MAX_SIDE, check_limit
 
 FORMAT = 1
-FACTS = "dataset.json"
+METADATA = "dataset.json"
 
 Rate = Annotated[float, Field(ge=0.001, le=10_000)]
 Side = Annotated[int, Field(gt=0, le=MAX_SIDE)]
@@ -22,7 +22,7 @@ FrameNumber = Annotated[int, Field(ge=0, le=MAX_FRAMES)]
 Run = tuple[FrameNumber, FrameNumber, Annotated[int, Field(gt=0, le=MAX_FRAMES)]]
 
 
-class VideoFacts(BaseModel):
+class VideoMetadata(BaseModel):
     """None stands for what is not known."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -40,37 +40,39 @@ class VideoFacts(BaseModel):
         return np.unique(np.concatenate([np.zeros(0, np.int64), *runs]))
 
     def over(self, other: Self) -> Self:
-        """These facts, and the other's where these say nothing."""
+        """These values, and the other's where these say nothing."""
         return other.model_copy(update={name: value for name, value in self if value is not None})
 
 
-class Facts(BaseModel):
+class DatasetMetadata(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     format: int = FORMAT
     source: str | None = None  # the format that it was imported from
-    every_video: VideoFacts = VideoFacts()
-    videos: dict[str, VideoFacts] = {}
+    every_video: VideoMetadata = VideoMetadata()
+    videos: dict[str, VideoMetadata] = {}
 
     def save(self, folder: Path) -> None:
         content = self.model_dump(exclude_defaults=True)
         videos = ",\n".join(
-            f"  {json.dumps(name, ensure_ascii=False)}: {json.dumps(facts, ensure_ascii=False)}"
-            for name, facts in content.pop("videos", {}).items()
+            f"  {json.dumps(name, ensure_ascii=False)}: {json.dumps(metadata, ensure_ascii=False)}"
+            for name, metadata in content.pop("videos", {}).items()
         )
         head = json.dumps({"format": FORMAT, **content}).removesuffix("}")
-        (folder / FACTS).write_text(f'{head}, "videos": {{\n{videos}\n}}}}\n', encoding="utf-8")
+        (folder / METADATA).write_text(f'{head}, "videos": {{\n{videos}\n}}}}\n', encoding="utf-8")
 
 
-def read_facts(path: Path) -> Facts:
+def read_metadata(path: Path) -> DatasetMetadata:
     if not path.is_file():
-        return Facts()
-    facts = read_stored(path, Facts, FORMAT, DataError, "Correct it, or import the labels again.")
-    for video in (facts.every_video, *facts.videos.values()):
+        return DatasetMetadata()
+    metadata = read_stored(
+        path, DatasetMetadata, FORMAT, DataError, "Correct it, or import the labels again."
+    )
+    for video in (metadata.every_video, *metadata.videos.values()):
         count = sum(len(range(*run)) for run in video.labelled or ())
         check_limit(path, count, MAX_ROWS, "labelled frames in a video")
-    facts.videos = {tidy_name(name): video for name, video in facts.videos.items()}
-    return facts
+    metadata.videos = {tidy_name(name): video for name, video in metadata.videos.items()}
+    return metadata
 
 
 def as_runs(frames: Ints) -> list[Run]:
