@@ -53,15 +53,16 @@ def measure() -> None:
     starts, ends = np.array(task.times_s[WARM_UP:]).T
     step_s, loading_s = np.diff(starts).mean(), (ends - starts).mean()
     print(
-        f"{distributed.size()} × {CONFIG.schedule.batch} pictures a step: {1000 * step_s:.0f} ms, "
-        f"{distributed.size() * CONFIG.schedule.batch / step_s:.0f} pictures/s; "
+        f"{distributed.world_size()} × {CONFIG.schedule.batch} pictures a step: "
+        f"{1000 * step_s:.0f} ms, "
+        f"{distributed.world_size() * CONFIG.schedule.batch / step_s:.0f} pictures/s; "
         f"loading {1000 * loading_s:.0f} ms, the network {1 - loading_s / step_s:.0%}",
         flush=True,
     )
 
 
 if __name__ == "__main__":
-    distributed.work(measure, measure, hardware.device_for(None))
+    distributed.launch(measure, measure, hardware.device_for(None))
     if "once" not in sys.argv:
         launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
         subprocess.run([*launch, "-m", "benchmarks.training", "once"], check=True)

@@ -20,7 +20,7 @@ from foreact.actions.large.encoder import XCLIP, LargeEncoder
 from foreact.cli.progress import Bars
 from foreact.core.arrays import Floats, Image, Ints
 from foreact.data.holdout import film_of
-from foreact.video.crops import square_crop
+from foreact.video.pictures import square_crop
 
 ONE_CLIP_IN, ONE_FRAME_IN, WINDOW = 3, 8, 8
 PENALTY = 0.03

@@ -14,7 +14,7 @@ COUNT, TIMES_S = 500, np.linspace(0, 1.5, 16)
 def refilm(box):
     paths = np.tile(box, (COUNT, len(TIMES_S), 1)).astype(float)
     times_s, picture = np.tile(TIMES_S, (COUNT, 1)), np.tile(SIZE, (COUNT, 1))
-    return augmentation.refilmed(paths, times_s, picture, np.random.default_rng(0))
+    return augmentation.simulate_camera_motion(paths, times_s, picture, np.random.default_rng(0))
 
 
 def test_a_camera_that_is_left_alone_gives_the_same_boxes(monkeypatch):

@@ -67,7 +67,7 @@ def main(folder):
             history = fit(task, Run(folder, device="cpu"))
         report["score"], report["rescored"] = history.best_score, task.validate(task.network)
 
-    distributed.work(two_stages, two_stages, torch.device("cpu"))
+    distributed.launch(two_stages, two_stages, torch.device("cpu"))
     (folder / f"{os.environ['RANK']}.json").write_text(json.dumps(report))
 
 

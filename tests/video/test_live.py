@@ -18,9 +18,9 @@ import pytest
 
 from foreact.core.errors import VideoError
 from foreact.video import connection, live
+from foreact.video.cameras import open_camera, open_url
 from foreact.video.files import open_video
-from foreact.video.links import open_camera, open_url
-from foreact.video.receiver import keeping_up
+from foreact.video.receiver import skip_backlog
 from tests.support.cameras import (
     PASSWORD,
     MjpegCamera,
@@ -221,15 +221,15 @@ def test_zero_timestamps_do_not_make_the_clock_run_fast(monkeypatch):
     stamps_s = [0 if 20 <= place < 50 else 1.4 + place / 10 for place in range(80)]
     now_s, offered = 0.0, []
 
-    def shots():
+    def frames():
         nonlocal now_s
         for place, stamp_s in enumerate(stamps_s):
             now_s = place / 10
-            yield live.Shot(stamp_s, None)
+            yield live.LiveFrame(stamp_s, None)
             offered.append(source._newest[0])
 
     monkeypatch.setattr(time, "monotonic", lambda: now_s)
-    link = live.Link(Fraction(10), shots())
+    link = live.Link(Fraction(10), frames())
     source = live.LiveSource("camera", link, None)
     source._follow(link)
     assert offered == pytest.approx(np.arange(80) / 10)
@@ -299,7 +299,7 @@ def test_a_decoder_that_falls_behind_skips_to_a_key_frame(tmp_path, monkeypatch,
 
     monkeypatch.setattr(time, "monotonic", lambda: now_s)
     with av.open(pattern(tmp_path / "a.ts", f"{H264} -bf 0", frames=500)) as container:
-        for packet, skipped in keeping_up(arriving(container.demux(video=0)), Fraction(1, 25)):
+        for packet, skipped in skip_backlog(arriving(container.demux(video=0)), Fraction(1, 25)):
             assert packet.is_keyframe or not skipped
             now_s += 0.08 if slow else 0.03
             delays_s.append(now_s - sent_s)

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from foreact.video.prefetch import DEPTH, ahead, behind
+from foreact.video.prefetch import DEPTH, in_background, prefetch
 
 
 def test_ahead_gives_every_item_before_the_error():
@@ -13,13 +13,13 @@ def test_ahead_gives_every_item_before_the_error():
 
     got = []
     with pytest.raises(KeyError):
-        got.extend(ahead(items()))
+        got.extend(prefetch(items()))
     assert got == list(range(10))
 
 
 def test_ahead_holds_few_items_and_leaves_no_thread():
     numbers = iter(range(1000))
-    items = ahead(numbers)
+    items = prefetch(numbers)
     next(items)
     time.sleep(0.05)
     items.close()
@@ -31,7 +31,7 @@ def test_behind_finishes_its_work_in_order_even_after_ctrl_c():
     done = []
     with (
         pytest.raises(KeyboardInterrupt),
-        behind(lambda n: done.append(time.sleep(0.01) or n)) as f,
+        in_background(lambda n: done.append(time.sleep(0.01) or n)) as f,
     ):
         for number in range(8):
             f(number)
@@ -41,5 +41,5 @@ def test_behind_finishes_its_work_in_order_even_after_ctrl_c():
 
 
 def test_behind_raises_the_error_of_the_last_call():
-    with pytest.raises(ZeroDivisionError), behind(lambda number: 1 / number) as divide:
+    with pytest.raises(ZeroDivisionError), in_background(lambda number: 1 / number) as divide:
         divide(0)

@@ -10,14 +10,14 @@ from foreact.actions.config import RecogniserConfig
 from foreact.core.progress import QUIET, Progress
 from foreact.learning.export import export_graph
 from foreact.learning.hub import fetch, load_network, timm_model
-from foreact.learning.pixels import SeesPixels
+from foreact.learning.pixels import ImageModule
 from foreact.learning.quantise import quantise_linear_layers
 
 ENCODER = "crop_encoder.onnx"
 IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
-class TimmEncoder(SeesPixels):
+class TimmEncoder(ImageModule):
     def __init__(self, config: RecogniserConfig) -> None:
         trunk: Any = timm_model(config.encoder, pretrained=config.pretrained, num_classes=0)
         super().__init__(trunk.pretrained_cfg["mean"], trunk.pretrained_cfg["std"])
@@ -36,7 +36,7 @@ class TimmEncoder(SeesPixels):
         return vector.sign() * vector.abs().sqrt()  # type: ignore[no-any-return]
 
 
-class DinoEncoder(SeesPixels):
+class DinoEncoder(ImageModule):
     """DINOv2's class token, the top, middle and bottom of the person, and what is beside them."""
 
     first: Tensor

@@ -8,7 +8,7 @@ import numpy as np
 
 from foreact.actions.config import MARGIN
 from foreact.core.arrays import Floats, Image
-from foreact.video.crops import square_crop
+from foreact.video.pictures import square_crop
 
 FLOW_GAP_S = 1 / 15  # between the two crops; other gaps are scaled to this
 CROP_SIDE, GRID = 64, 32

@@ -19,8 +19,8 @@ from foreact.actions.flow_features import (
 )
 from foreact.core.arrays import Floats, Image
 from foreact.core.frame import Frame
-from foreact.video.crops import square_crop
 from foreact.video.flow import Flow
+from foreact.video.pictures import square_crop
 
 Encode = Callable[[Image], Floats]  # one crop to one vector
 

@@ -94,7 +94,7 @@ def train(
         with tempfile.TemporaryDirectory() as own:
             recipe.train(replace(job, run=replace(run, progress=QUIET), folder=Path(own)), config)
 
-    distributed.work(lead, follow, chosen_device)
+    distributed.launch(lead, follow, chosen_device)
     return load_model(out)
 
 

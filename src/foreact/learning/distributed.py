@@ -24,7 +24,7 @@ class _Dismissed(BaseException):
     """There is nothing more to fit, so the rest of the preset is the first process's alone."""
 
 
-def work(lead: Callable[[], None], follow: Callable[[], None], device: torch.device) -> None:
+def launch(lead: Callable[[], None], follow: Callable[[], None], device: torch.device) -> None:
     """Calls `lead` in the first process and `follow` in the others. All end when `lead` has."""
     if int(os.environ.get("WORLD_SIZE", 1)) == 1 or not distributed.is_torchelastic_launched():
         lead()
@@ -41,7 +41,7 @@ def work(lead: Callable[[], None], follow: Callable[[], None], device: torch.dev
     else:
         log.setLevel(logging.ERROR)
         with suppress(_Dismissed):
-            wait_for_first()
+            wait_for_rank_zero()
             follow()
     # A gloo thread that is still releasing a tensor when Python exits aborts the process.
     distributed.barrier()
@@ -50,21 +50,21 @@ def work(lead: Callable[[], None], follow: Callable[[], None], device: torch.dev
 
 
 def rank() -> int:
-    return distributed.get_rank() if size() > 1 else 0
+    return distributed.get_rank() if world_size() > 1 else 0
 
 
-def size() -> int:
+def world_size() -> int:
     joined = distributed.is_available() and distributed.is_initialized()
     return distributed.get_world_size() if joined else 1
 
 
-def call_others() -> None:
+def release_workers() -> None:
     """The first is ready to fit, so the others may get ready."""
-    if size() > 1 and rank() == 0:
+    if world_size() > 1 and rank() == 0:
         _signal(more=True)
 
 
-def wait_for_first() -> None:
+def wait_for_rank_zero() -> None:
     if rank() == 0:
         return
     try:
@@ -81,8 +81,8 @@ def _signal(*, more: bool) -> bool:
     return bool(flag)
 
 
-def sharing_gradients(module: nn.Module) -> nn.Module:
-    if size() == 1:
+def data_parallel(module: nn.Module) -> nn.Module:
+    if world_size() == 1:
         return module
     # A setting may leave a head out of the loss, and its gradient would be awaited for ever.
     return nn.parallel.DistributedDataParallel(module, find_unused_parameters=True)
@@ -90,20 +90,20 @@ def sharing_gradients(module: nn.Module) -> nn.Module:
 
 def mean(values: Tensor) -> Tensor:
     total = values.detach().float().clone()
-    if size() > 1:
+    if world_size() > 1:
         distributed.all_reduce(total)
-    return total / size()
+    return total / world_size()
 
 
-def copy_from_first(tensors: Iterable[Tensor]) -> None:
-    for tensor in tensors if size() > 1 else ():
+def broadcast_tensors(tensors: Iterable[Tensor]) -> None:
+    for tensor in tensors if world_size() > 1 else ():
         dense = tensor.contiguous()
         distributed.broadcast(dense, 0)
         tensor.copy_(dense)
 
 
-def from_first[T](value: T) -> T:
+def broadcast_object[T](value: T) -> T:
     values = [value]
-    if size() > 1:
+    if world_size() > 1:
         distributed.broadcast_object_list(values, 0)
     return values[0]

@@ -50,7 +50,7 @@ def timm_model(name: str, *, pretrained: bool, **options: Any) -> Any:
         ) from None
 
 
-def converted(
+def converted_model(
     hub_id: str, role: Role, convert: Convert, progress: Progress, files: Sequence[str] = FILES
 ) -> Model:
     """The cached model folder of `hub_id`, which may also be a folder that holds its `files`."""

@@ -13,7 +13,7 @@ from foreact.core.errors import TrainingError
 from foreact.core.progress import log
 from foreact.learning import distributed, hardware
 from foreact.learning.checkpoint import Checkpoint, History
-from foreact.learning.task import Named, Run, Task
+from foreact.learning.task import NamedBatch, Run, Task
 
 CHECKPOINT_EVERY_S = 30.0
 
@@ -24,7 +24,7 @@ def fit(task: Task[Any, Any], run: Run) -> History:
 
     The network ends on the CPU, in eval mode, with the weights that validated best.
     """
-    distributed.call_others()
+    distributed.release_workers()
     trainer = _Trainer(task, run, hardware.device_for(run.device))
     history = trainer.checkpoint.history
     steps, validations = task.schedule.steps, task.schedule.validations
@@ -40,7 +40,7 @@ def fit(task: Task[Any, Any], run: Run) -> History:
                 saved_at = time.monotonic()
             update(history.step, trainer.status())
     trainer.finish()
-    distributed.wait_for_first()
+    distributed.wait_for_rank_zero()
     return history
 
 
@@ -51,7 +51,7 @@ class _Loss(nn.Module):
         super().__init__()
         self.network, self._task = task.network, task
 
-    def forward(self, batch: Named, step: int) -> dict[str, Tensor]:
+    def forward(self, batch: NamedBatch, step: int) -> dict[str, Tensor]:
         return self._task.loss(batch, step)
 
 
@@ -72,7 +72,7 @@ class _Trainer:
         if path.exists():
             self.checkpoint.restore()
             log.info("Resuming the %s from step %d.", task.name, self.checkpoint.history.step)
-        self._loss = distributed.sharing_gradients(_Loss(task))
+        self._loss = distributed.data_parallel(_Loss(task))
         network.train()
 
     @property
@@ -81,7 +81,7 @@ class _Trainer:
 
     def step(self) -> None:
         task, device, step = self._task, self._device, self.checkpoint.history.step
-        index = step * distributed.size() + distributed.rank()
+        index = step * distributed.world_size() + distributed.rank()
         rng = np.random.default_rng([self._seed, index])
         torch.default_generator.manual_seed(int(rng.integers(2**62)))
         if device.type == "cuda":
@@ -115,8 +115,8 @@ class _Trainer:
         with torch.no_grad():
             # Each process has normalised by its own batches. Then all score the whole set, as
             # mAP and mean recall do not add up from shares.
-            distributed.copy_from_first(self._kept.state_dict().values())
-            score = distributed.from_first(self._task.validate(self._kept.eval()))
+            distributed.broadcast_tensors(self._kept.state_dict().values())
+            score = distributed.broadcast_object(self._task.validate(self._kept.eval()))
         self._task.network.train()
         if score is not None:
             point["validation"] = score
@@ -152,7 +152,7 @@ class _Trainer:
         torch._foreach_lerp_(kept, new, 1 - decay)
 
 
-def _not_finite(terms: dict[str, Tensor], batch: Named, step: int) -> TrainingError:
+def _not_finite(terms: dict[str, Tensor], batch: NamedBatch, step: int) -> TrainingError:
     name, term = next((name, term) for name, term in terms.items() if not term.sum().isfinite())
     wrong = (~term.isfinite()).expand(len(batch.names)).tolist()
     samples = list(dict.fromkeys(s for s, bad in zip(batch.names, wrong, strict=True) if bad))

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 
-class SeesPixels(nn.Module):
+class ImageModule(nn.Module):
     def __init__(self, mean: Sequence[float], spread: Sequence[float]) -> None:
         """Of each channel, with levels from 0 to 1, as pretrained networks state them."""
         super().__init__()

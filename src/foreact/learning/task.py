@@ -17,7 +17,7 @@ from foreact.core.progress import QUIET, Progress
 from foreact.core.settings import Schedule
 
 
-class Named(Protocol):
+class NamedBatch(Protocol):
     """A batch is a named tuple of tensors, with each sample's name for error messages."""
 
     @property
@@ -34,7 +34,7 @@ class Run:
     progress: Progress = QUIET
 
 
-class Task[Net: nn.Module, Batch: Named](ABC):
+class Task[Net: nn.Module, Batch: NamedBatch](ABC):
     """One network with its samples, loss and validation score."""
 
     name: str  # of the progress bar and the checkpoint

@@ -21,7 +21,7 @@ TURNING_SHARE = 0.3
 TURN_MIDDLE_S, TURN_EASE_S = (-3.0, 4.0), (0.4, 1.3)
 
 
-def rebuilt(boxes: Floats, picture: Floats, spread: float, rng: np.random.Generator) -> Floats:
+def jitter_size(boxes: Floats, picture: Floats, spread: float, rng: np.random.Generator) -> Floats:
     """(N, T, 4) the paths of taller or wider people, through a camera that is tilted a little."""
     taller, wider, lower = spread * rng.standard_normal((3, len(boxes), 1, 1))
     size = sizes(boxes) * np.exp(taller + wider * [1, 0])
@@ -33,7 +33,7 @@ def rebuilt(boxes: Floats, picture: Floats, spread: float, rng: np.random.Genera
     return np.where((sizes(moved) >= 1).all((1, 2), keepdims=True), moved, boxes)
 
 
-def refilmed(
+def simulate_camera_motion(
     boxes: Floats, times_s: Floats, picture: Floats, rng: np.random.Generator
 ) -> tuple[Floats, Bools]:
     """The (N, T, 4) paths from a camera that stands elsewhere, drives and turns.

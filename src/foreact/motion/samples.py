@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from foreact.motion.augmentation import rebuilt, refilmed
+from foreact.motion.augmentation import jitter_size, simulate_camera_motion
 from foreact.motion.config import MotionConfig
 from foreact.tracking.history import LAGS_S
 from foreact.tracking.labelled import LabelledTrack
@@ -53,9 +53,9 @@ class Sampler:
         )
         boxes, facts = pool.seen(rows, pace, config.roughness, rng)
         true, labelled = pool.later(rows, ahead_s * pace[:, None])
-        paths = rebuilt(np.concatenate([boxes, true], 1), facts[:, 2:], config.build, rng)
+        paths = jitter_size(np.concatenate([boxes, true], 1), facts[:, 2:], config.build, rng)
         times_s = np.hstack([-np.minimum(LAGS_S, facts[:, :1]), ahead_s])
-        others, in_view = refilmed(paths, times_s, facts[:, 2:], rng)
+        others, in_view = simulate_camera_motion(paths, times_s, facts[:, 2:], rng)
         # As in the labels, someone with a future stays in view.
         needed = np.hstack([np.ones(boxes.shape[:2], bool), labelled & (ahead_s <= FULL_FUTURE_S)])
         chosen = (in_view | ~needed).all(1) & (rng.random(size) < config.refilmed_share)

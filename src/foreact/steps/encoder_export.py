@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from foreact.learning.export import export_graph
 from foreact.learning.hub import timm_model
-from foreact.learning.pixels import SeesPixels
+from foreact.learning.pixels import ImageModule
 
 
 def export_encoder(name: str) -> tuple[bytes, int]:
@@ -22,7 +22,7 @@ def export_encoder(name: str) -> tuple[bytes, int]:
         return path.read_bytes(), network.side
 
 
-class _Encoder(SeesPixels):
+class _Encoder(ImageModule):
     def __init__(self, trunk: nn.Module) -> None:
         wanted = timm.data.resolve_model_data_config(trunk)  # type: ignore[attr-defined, no-untyped-call]
         super().__init__(wanted["mean"], wanted["std"])

@@ -77,7 +77,7 @@ def stamp_of(frame: av.VideoFrame) -> Fraction | None:
     return None if ticks is None or not frame.time_base else ticks * exact(frame.time_base)
 
 
-class Display:
+class FrameConverter:
     """Turns one stream's decoded frames into upright 8-bit RGB with square pixels."""
 
     def __init__(self, stream: av.VideoStream, name: str) -> None:

@@ -17,7 +17,7 @@ from foreact.core.frame import Frame
 from foreact.video.decoding import (
     ASSUMED_RATE,
     OPEN_OPTIONS,
-    Display,
+    FrameConverter,
     check_size,
     nominal_rate,
     picture_stream,
@@ -142,7 +142,7 @@ class VideoFile:
             stream = picture_stream(decoded, name)
             frames = timed_frames(decoded, stream, name)
             start_s, first = next(frames)
-            height, width = Display(stream, name)(first).shape[:2]
+            height, width = FrameConverter(stream, name)(first).shape[:2]
             times_s = indexed_times(indexed, picture_stream(indexed, name), first)
             return times_s or [start_s, *(time_s for time_s, _ in frames)], (width, height)
 

@@ -20,7 +20,7 @@ LEAP_S = 30.0  # a timestamp this far ahead of the wall clock is a reset, not a 
 JUMP_S = 0.5  # and so is one that gains this much on it in a single frame
 
 
-class Shot(NamedTuple):
+class LiveFrame(NamedTuple):
     stamp_s: float | None  # on the sender's clock, if it has one
     picture: Callable[[], Image]  # so that a dropped frame is never converted
     undecoded: int = 0  # frames that were dropped just before this one
@@ -28,10 +28,10 @@ class Shot(NamedTuple):
 
 @dataclass(frozen=True)
 class Link:
-    """One connection. Its shots end, or raise a `VideoError`, when it is lost."""
+    """One connection. Its frames end, or raise a `VideoError`, when it is lost."""
 
     rate: Fraction
-    shots: Generator[Shot]
+    frames: Generator[LiveFrame]
     opening: bytes | None = None  # its first packet, if it may be a recording that is played to us
 
 
@@ -49,7 +49,7 @@ class LiveSource:
         self._name, self._link, self._reconnect = name, link, reconnect
         self._duration_s = duration_s
         self._changed, self._stop = threading.Condition(), threading.Event()
-        self._newest: tuple[float, Shot] | None = None
+        self._newest: tuple[float, LiveFrame] | None = None
         self._crash: Exception | None = None
         self._started_at: float | None = None  # on the monotonic clock
         self._last_s = -math.inf
@@ -71,7 +71,7 @@ class LiveSource:
             self._stop.set()
             reader.join(timeout=0.5)  # a read that is blocked ends by its own time-out
 
-    def _take(self) -> tuple[float, Shot] | None:
+    def _take(self) -> tuple[float, LiveFrame] | None:
         """Wait for a frame that has not been taken yet. None when the time is up."""
         give_up_at = time.monotonic() + FIRST_FRAME_S
         with self._changed:
@@ -118,26 +118,26 @@ class LiveSource:
     def _follow(self, link: Link) -> None:
         offset_s = -math.inf  # from the sender's clock to ours
         lead_s = 0.0  # the furthest that it has been ahead, as after a backlog at the start
-        with closing(link.shots) as shots:
-            for shot in shots:
+        with closing(link.frames) as frames:
+            for frame in frames:
                 if self._stop.is_set():
                     return
                 if self._started_at is None:
                     self._started_at = time.monotonic()
                 arrived_s = self.now_s() if self._last_s >= 0 else 0.0
-                stamp_s = arrived_s if shot.stamp_s is None else shot.stamp_s
+                stamp_s = arrived_s if frame.stamp_s is None else frame.stamp_s
                 latest_s = arrived_s + min(lead_s + max(JUMP_S, float(2 / link.rate)), LEAP_S)
                 if not self._last_s < stamp_s + offset_s <= latest_s:
                     offset_s = max(arrived_s, self._last_s + 0.001) - stamp_s
                 lead_s = max(lead_s, stamp_s + offset_s - arrived_s)
-                self._offer(stamp_s + offset_s, shot)
+                self._offer(stamp_s + offset_s, frame)
 
-    def _offer(self, time_s: float, shot: Shot) -> None:
+    def _offer(self, time_s: float, frame: LiveFrame) -> None:
         if self._lost:
             self._lost = False
             self.gaps.append((round(self._last_s, 3), round(time_s, 3)))
             log.warning(f"{self._name}: back after a gap of {time_s - self._last_s:.1f} s.")
         with self._changed:
-            self.dropped += shot.undecoded + (self._newest is not None)
-            self._newest, self._last_s = (time_s, shot), time_s
+            self.dropped += frame.undecoded + (self._newest is not None)
+            self._newest, self._last_s = (time_s, frame), time_s
             self._changed.notify()

@@ -11,7 +11,7 @@ import av
 from foreact.core.errors import VideoError
 from foreact.core.frame import Frame
 from foreact.core.progress import log
-from foreact.video.decoding import Display, exact, nominal_rate, picture_stream, stamp_of
+from foreact.video.decoding import FrameConverter, exact, nominal_rate, picture_stream, stamp_of
 
 JITTER_S = Fraction(1, 4)  # a timestamp further back than this starts a joined file
 GAP_S = 10  # a longer one is reported in formats that are joined byte by byte, as it may be a join
@@ -36,9 +36,9 @@ def play(
     A `rate` replaces the timestamps. `packets` are the container's, if some were read already.
     """
     stream = picture_stream(container, name)
-    display = Display(stream, name)
+    convert = FrameConverter(stream, name)
     for index, (time_s, frame) in enumerate(timed_frames(container, stream, name, rate, packets)):
-        yield Frame(index, time_s, display(frame))
+        yield Frame(index, time_s, convert(frame))
 
 
 def timed_frames(

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 DEPTH = 2  # more gains 4% of speed at 1080p, and each one costs two whole pictures of memory
 
 
-def ahead[T](items: Iterable[T]) -> Generator[T]:
+def prefetch[T](items: Iterable[T]) -> Generator[T]:
     """The same items and the same error, made on another thread before they are asked for."""
     iterator = iter(items)
     worker = ThreadPoolExecutor(1, "foreact-read")
@@ -22,7 +22,7 @@ def ahead[T](items: Iterable[T]) -> Generator[T]:
 
 
 @contextmanager
-def behind[**P](work: Callable[P, object]) -> Iterator[Callable[P, None]]:
+def in_background[**P](work: Callable[P, object]) -> Iterator[Callable[P, None]]:
     """`work`, done in order on another thread. A later call, or the end, raises its error."""
     waiting: deque[Future[object]] = deque()
 

@@ -7,8 +7,8 @@ from functools import partial
 
 import av
 
-from foreact.video.decoding import Display, exact, nominal_rate, stamp_of
-from foreact.video.live import Shot
+from foreact.video.decoding import FrameConverter, exact, nominal_rate, stamp_of
+from foreact.video.live import LiveFrame
 from foreact.video.playback import Packets
 
 IN_BURSTS = {"hls", "dash"}
@@ -17,16 +17,16 @@ MAX_BACKLOG_S = 0.5
 MAX_WAIT_S = 10.0  # a frame whose turn is further off than this starts a new clock
 
 
-def shots_of(
+def live_frames(
     container: av.container.InputContainer, stream: av.VideoStream, name: str, packets: Packets
-) -> Iterator[Shot]:
-    display, kind = Display(stream, name), container.format.name
+) -> Iterator[LiveFrame]:
+    convert, kind = FrameConverter(stream, name), container.format.name
     stamped = kind not in UNSTAMPED and not (
         container.format.flags & av.format.Flags.no_timestamps.value
     )
     packets = (packet for packet in packets if packet.stream_index == stream.index)
     paced = kind in IN_BURSTS  # or all but the last frame of each segment would be dropped
-    kept = ((p, 0) for p in packets) if paced else keeping_up(packets, 1 / nominal_rate(stream))
+    kept = ((p, 0) for p in packets) if paced else skip_backlog(packets, 1 / nominal_rate(stream))
     undecoded, zero_at = 0, None
     for packet, skipped in kept:
         undecoded += skipped
@@ -39,11 +39,13 @@ def shots_of(
             stamp = stamp_of(frame) if stamped else None
             if paced and stamp is not None:
                 zero_at = _wait_for_turn(float(stamp), zero_at)
-            yield Shot(None if stamp is None else float(stamp), partial(display, frame), undecoded)
+            yield LiveFrame(
+                None if stamp is None else float(stamp), partial(convert, frame), undecoded
+            )
             undecoded = 0
 
 
-def keeping_up(
+def skip_backlog(
     packets: Iterable[av.Packet[av.VideoStream]], period_s: Fraction
 ) -> Iterator[tuple[av.Packet[av.VideoStream], int]]:
     """Each packet, with the number skipped before it.

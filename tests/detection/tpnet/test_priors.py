@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foreact.core.boxes import from_centres, iou, suppress
-from foreact.detection.tpnet.candidates import select
+from foreact.detection.tpnet.inference import select
 from foreact.detection.tpnet.priors import SSD300_GRIDS, UNMATCHED, decode, encode, match, priors_of
 
 PRIORS = priors_of(SSD300_GRIDS)

@@ -8,7 +8,7 @@ from foreact.core.errors import DataError
 from foreact.core.progress import QUIET
 from foreact.data.dataset import Dataset
 from foreact.data.splits import Split
-from foreact.detection.tpnet.augmentation import View, random_view, staying
+from foreact.detection.tpnet.augmentation import View, centres_inside, random_view
 from foreact.detection.tpnet.config import VARIANTS, TpnetConfig
 from foreact.detection.tpnet.flow_images import STILL, FlowImages
 from foreact.detection.tpnet.priors import priors_of
@@ -38,7 +38,7 @@ def test_a_view_moves_boxes_as_it_moves_pixels(seed):
     x, y, width, height = cv2.boundingRect(np.uint8(view.picture(image, 200, (0,))[..., 0] > 127))
     wanted = 200 * view.boxes(tube).clip(0, 1).ravel()
     assert [x, y, x + width, y + height] == pytest.approx(wanted, abs=1)
-    assert staying(tube, view.window).all()
+    assert centres_inside(tube, view.window).all()
 
 
 def test_flow_is_coded_as_published_and_a_mirror_turns_it_round():

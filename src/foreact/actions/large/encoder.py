@@ -7,15 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from foreact.actions.config import Budget, Emphasis, RecogniserConfig
-from foreact.actions.large.distractors import RIVALS
+from foreact.actions.large.config import CROPS, PHRASES, RIVALS, TOKENIZER, EncoderFacts
 from foreact.core.arrays import Floats
 from foreact.core.cache import Arrays, cached_arrays, digest
 from foreact.core.errors import SettingError, require_extra
 from foreact.core.graph import Graph
 from foreact.core.model_folder import Part, PartRecord
 from foreact.core.progress import Progress
-from foreact.core.settings import Settings
-from foreact.learning.hub import FILES, converted
+from foreact.learning.hub import FILES, converted_model
 
 XCLIP = "microsoft/xclip-base-patch32"
 WITH_XCLIP = RecogniserConfig(
@@ -25,14 +24,8 @@ WITH_XCLIP = RecogniserConfig(
     budget=Budget(looks_a_frame=0.5),
     emphasis=Emphasis(look=2.6),
 )
-CROPS, PHRASES, TOKENIZER = "crop_encoder.onnx", "phrase_encoder.onnx", "tokenizer.json"
 # A head scales all numbers alike, so repeating a name's likeness is what gives it weight.
 NAME_REPEATS = 16
-
-
-class EncoderFacts(Settings):
-    crop_side: int
-    max_tokens: int
 
 
 class LargeEncoder:
@@ -42,7 +35,7 @@ class LargeEncoder:
 
             return network.convert(hub_id, source, folder)
 
-        self._model = converted(hub_id, "recogniser", convert, progress, (*FILES, TOKENIZER))
+        self._model = converted_model(hub_id, "recogniser", convert, progress, (*FILES, TOKENIZER))
         self.facts = Part(self._model, self._model.manifest.parts["recogniser"]).facts(EncoderFacts)
 
     def crops(self, device: str | None) -> Graph:

@@ -10,15 +10,15 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import XCLIPModel
 
-from foreact.actions.large.encoder import CROPS, PHRASES, TOKENIZER, EncoderFacts
+from foreact.actions.large.config import CROPS, PHRASES, TOKENIZER, EncoderFacts
 from foreact.core.model_folder import PartRecord
 from foreact.learning.export import export_graph
 from foreact.learning.hub import load_network
-from foreact.learning.pixels import SeesPixels
+from foreact.learning.pixels import ImageModule
 from foreact.learning.quantise import quantise_linear_layers
 
 
-class Crops(SeesPixels):
+class Crops(ImageModule):
     """One (S, S, 3) uint8 crop, as a clip of one frame.
 
     X-CLIP's frames exchange messages in every layer, but that gains nothing on a person's crops,

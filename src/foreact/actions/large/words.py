@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from foreact.actions.config import MARGIN
-from foreact.actions.large.distractors import RIVALS
+from foreact.actions.large.config import RIVALS
 from foreact.actions.large.encoder import WITH_XCLIP, XCLIP, LargeEncoder, spoken
 from foreact.actions.recogniser import Answers, worth_watching
 from foreact.actions.watcher import Watcher

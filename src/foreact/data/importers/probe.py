@@ -9,7 +9,7 @@ import numpy as np
 
 from foreact.core.arrays import Floats, Image
 from foreact.core.errors import VideoError
-from foreact.video.decoding import Display, picture_stream
+from foreact.video.decoding import FrameConverter, picture_stream
 from foreact.video.files import VideoFile, open_video, survey
 
 SEEK_FROM = 100  # an earlier frame is quickly reached by playing
@@ -51,7 +51,9 @@ class Probe:
                 wanted = first + round(time_s / stream.time_base)
                 container.seek(wanted, stream=stream)
                 found = next(f for f in container.decode(stream) if (f.pts or wanted + 1) >= wanted)
-                return Display(stream, str(self.path))(found) if found.pts == wanted else None
+                return (
+                    FrameConverter(stream, str(self.path))(found) if found.pts == wanted else None
+                )
         except av.FFmpegError, StopIteration:
             return None
 

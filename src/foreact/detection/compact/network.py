@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from foreact.detection.compact.config import STRIDE, DetectorConfig
 from foreact.detection.freezing import PartlyFrozen
 from foreact.learning.hub import timm_model
-from foreact.learning.pixels import SeesPixels
+from foreact.learning.pixels import ImageModule
 
 KEPT_CHANNELS = 32
 PROBES = 4  # a box is probed on a grid of this many points a side
@@ -30,7 +30,7 @@ def _block(inputs: int, outputs: int, kernel: int, groups: int = 1) -> nn.Sequen
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
-class Finder(SeesPixels):
+class Finder(ImageModule):
     """A trunk, a top-down pyramid and one anchor-free head."""
 
     def __init__(self, config: DetectorConfig) -> None:

@@ -1,8 +1,11 @@
 """A hub detector in a stream."""
 
+import copy
 import math
 from pathlib import Path
+from typing import cast
 
+import cv2
 import numpy as np
 
 from foreact.core.arrays import Floats, Image
@@ -12,15 +15,17 @@ from foreact.core.errors import SettingError, suggest
 from foreact.core.frame import Frame
 from foreact.core.model_folder import Part, PartRecord
 from foreact.core.progress import Progress
-from foreact.detection.hub.box_flow import carried, grey_picture
 from foreact.detection.hub.config import GRAPH, HubConfig, HubFacts
-from foreact.learning.hub import converted
-from foreact.video.pictures import resize
+from foreact.learning.hub import converted_model
+from foreact.video.pictures import resize, shrink_to
 
 WEAK_SHARE = 0.3  # of the sure score; such boxes still continue tracks
 SAME_IOU = 0.6
 MIN_SIDE = 320  # smaller pictures are enlarged: these networks learnt from large ones
 STRIDE = 32
+MAX_SIDE = 640
+# Where the points lie in a box: in its middle, which is seldom background.
+_POINTS = np.array([(x, y) for x in (0.35, 0.5, 0.65) for y in (0.15, 0.3, 0.45, 0.6, 0.75)])
 
 
 def hub_part(hub_id: str, label: str, progress: Progress) -> Part:
@@ -31,10 +36,10 @@ def hub_part(hub_id: str, label: str, progress: Progress) -> Part:
 
         return network.convert(hub_id, source, folder)
 
-    model = converted(hub_id, "detector", convert, progress)
+    model = converted_model(hub_id, "detector", convert, progress)
     record = model.manifest.parts["detector"]
     settings = HubConfig(detector_class=label).model_dump()
-    return Part(model, record.model_copy(update={"settings": settings}))
+    return Part(model, copy.replace(record, settings=settings))
 
 
 class HubDetector:
@@ -51,12 +56,15 @@ class HubDetector:
         self._size, self._detected_s = (0, 0), -math.inf
 
     def step(self, frame: Frame) -> Detections:
-        grey = grey_picture(frame.image)
+        grey = _small_grey(frame.image)
         if frame.time_s - self._detected_s > 0.95 * self._every_s or frame.size != self._size:
             boxes, scores = self._detect(frame)
             self._size, self._detected_s = frame.size, frame.time_s
         else:
-            boxes, scores = carried(self._boxes, self._grey, grey, frame.size[0]), self._scores
+            boxes, scores = (
+                propagate_boxes(self._boxes, self._grey, grey, frame.size[0]),
+                self._scores,
+            )
         boxes = clip(boxes, *frame.size)
         kept = (sizes(boxes) >= 1).all(1)
         self._boxes, self._scores, self._grey = boxes[kept], scores[kept], grey
@@ -88,3 +96,21 @@ def _column(label: str, facts: HubFacts) -> int:
         names = [name for name in facts.labels if name != "N/A"]
         raise SettingError(f"{facts.hub_id} has no class {label!r}. {suggest(label, names)}")
     return plain.index(label.strip().casefold())
+
+
+def _small_grey(image: Image) -> Image:
+    return cast(Image, cv2.cvtColor(shrink_to(image, MAX_SIDE), cv2.COLOR_RGB2GRAY))
+
+
+def propagate_boxes(boxes: Floats, earlier: Image, later: Image, source_width: int) -> Floats:
+    """`boxes` (N, 4) of the earlier grey picture, where they are on the later, in source pixels."""
+    if not len(boxes):
+        return boxes
+    scale = earlier.shape[1] / source_width
+    starts = boxes[:, None, :2] + _POINTS * (boxes[:, None, 2:] - boxes[:, None, :2])
+    points = (starts * scale).reshape(-1, 2).astype(np.float32)
+    ends, followed, _ = cv2.calcOpticalFlowPyrLK(
+        earlier, later, points, points.copy(), winSize=(11, 11), maxLevel=2
+    )
+    shifts = np.where(followed, ends - points, 0).reshape(starts.shape)
+    return cast(Floats, boxes + np.tile(np.median(shifts, 1) / scale, 2))

@@ -14,7 +14,7 @@ from foreact.core.model_folder import BUILTIN, PartRecord
 from foreact.detection.hub.config import GRAPH, KIND, HubConfig, HubFacts
 from foreact.learning.export import export_graph
 from foreact.learning.hub import load_network
-from foreact.learning.pixels import SeesPixels
+from foreact.learning.pixels import ImageModule
 from foreact.video.files import open_video
 from foreact.video.pictures import resize
 
@@ -24,7 +24,7 @@ TRACED_SIZES = ((320, 256), (224, 352))
 FIXED_SIZE = (640, 480)  # for a network that cannot be traced for all sizes at once
 
 
-class Queries(SeesPixels):
+class QueryDetector(ImageModule):
     """One (H, W, 3) uint8 picture to (Q, C) scores and (Q, 4) centres and sizes, as shares."""
 
     def __init__(self, network: Any, processor: Any) -> None:
@@ -48,7 +48,7 @@ class Queries(SeesPixels):
 def convert(hub_id: str, source: Path, folder: Path) -> PartRecord:
     network = load_network(AutoModelForObjectDetection, source, hub_id, "an object detector")
     processor = AutoImageProcessor.from_pretrained(source, trust_remote_code=False)
-    queries = Queries(network, processor)
+    queries = QueryDetector(network, processor)
     picture = next(iter(open_video(BUILTIN / "sample.mp4"))).image
 
     def export(*sizes: tuple[int, int]) -> None:

@@ -58,20 +58,20 @@ def random_view(micro_tubes: Floats, aspect: float, rng: np.random.Generator) ->
         fine = abs(np.log2(aspect * sides[:, 0] / sides[:, 1])) <= 1
         if len(micro_tubes):
             fine &= (iou(crops[:, None, None], micro_tubes).mean(-1) >= least).all(1)
-            fine &= staying(micro_tubes, crops[:, None, None]).any(1)
+            fine &= centres_inside(micro_tubes, crops[:, None, None]).any(1)
         if fine.any():
             window = crops[fine.argmax()]
             break
     return View(window, rng.random() < 0.5)
 
 
-def staying(micro_tubes: Floats, window: Floats) -> Bools:
+def centres_inside(micro_tubes: Floats, window: Floats) -> Bools:
     """The actors whose centre is inside on every frame."""
     middles = centres(micro_tubes)
     return np.asarray(((middles > window[..., :2]) & (middles < window[..., 2:])).all((-2, -1)))
 
 
-def recoloured(images: list[Image], rng: np.random.Generator) -> list[Image]:
+def photometric_distortion(images: list[Image], rng: np.random.Generator) -> list[Image]:
     """Each with a chance of a half: brightness, contrast, saturation, hue, a channel shuffle."""
     chosen = rng.random(5) < 0.5
     drawn = rng.uniform([-32, 0.5, 0.5, -18], [32, 1.5, 1.5, 18])

@@ -11,13 +11,12 @@ from foreact.core.detections import Detections
 from foreact.core.frame import Frame
 from foreact.core.model_folder import Part
 from foreact.core.tube import Tube
-from foreact.detection.tpnet.candidates import BEFORE_NMS, Candidates, select
 from foreact.detection.tpnet.config import TpnetConfig
-from foreact.detection.tpnet.linked_tubes import LinkedTubes
-from foreact.detection.tpnet.linker import Linker, Step
-from foreact.detection.tpnet.pairs import Pairs
+from foreact.detection.tpnet.inference import BEFORE_NMS, Candidates, PairInference, select
 from foreact.tracking.track import Track
 from foreact.tubes.extrapolation import inside
+from foreact.tubes.linked_tubes import LinkedTubes
+from foreact.tubes.linker import Linker, Step
 from foreact.tubes.track_tubes import Futures
 
 MIN_PERSON_SCORE = 0.1
@@ -30,7 +29,7 @@ class Tpnet:
 
     def __init__(self, part: Part, device: str | None, keep_tubes: bool) -> None:
         self.config, self.classes = part.config(TpnetConfig), part.record.classes
-        self.pairs, self._timing = Pairs(part, device), self.config.timing
+        self.pairs, self._timing = PairInference(part, device), self.config.timing
         self.recogniser = _Recogniser(self)
         self.tube_maker = _TubeMaker(self) if keep_tubes else None
         self._frame: Frame | None = None
@@ -43,9 +42,9 @@ class Tpnet:
         self.pairs.add(frame)
         timing, since = self._timing, frame.index % max(self._timing.gap, 1)
         if not since:
-            chances = self.pairs.newest().chances
-            self._people = self.select(1 - chances[:1], frame, MIN_PERSON_SCORE, BEFORE_NMS)
-            self.class_scores: Floats = chances[1:, self._people.priors].T
+            probs = self.pairs.newest().probs
+            self._people = self.select(1 - probs[:1], frame, MIN_PERSON_SCORE, BEFORE_NMS)
+            self.class_scores: Floats = probs[1:, self._people.priors].T
         boxes, last = self._people.boxes, timing.frames - 1
         velocity = (boxes[:, last] - boxes[:, 0]) / max(timing.gap, 1)
         now = inside(boxes[:, last] + since * velocity, np.array(frame.size))
@@ -54,8 +53,8 @@ class Tpnet:
 
     def select(self, scores: Floats, frame: Frame, min_score: float, most: int) -> Candidates:
         """Of the newest pair, in source pixels."""
-        guesses, size = self.pairs.newest(), np.array(frame.size)
-        found = select(scores, guesses.codes, guesses.priors, len(guesses.frames), min_score, most)
+        output, size = self.pairs.newest(), np.array(frame.size)
+        found = select(scores, output.codes, output.priors, len(output.frames), min_score, most)
         return found._replace(boxes=inside(found.boxes * np.tile(size, 2), size))
 
 
@@ -104,13 +103,13 @@ class _TubeMaker:
         return LinkedTubes(linker, classes, frame.index + 1, ahead, frame.size, cost).tubes()
 
     def _step(self) -> Step:
-        tpnet, timing, guesses = self._tpnet, self._timing, self._tpnet.pairs.newest()
+        tpnet, timing, output = self._tpnet, self._timing, self._tpnet.pairs.newest()
         limits = tpnet.config.linking
-        found = tpnet.select(guesses.chances[1:], self._frame, limits.min_score, limits.per_class)
+        found = tpnet.select(output.probs[1:], self._frame, limits.min_score, limits.per_class)
         first_future = len(timing.offsets) - timing.futures
         return Step(
-            guesses.frames,
-            tuple(guesses.frames[0] + offset for offset in timing.offsets[first_future:]),
+            output.frames,
+            tuple(output.frames[0] + offset for offset in timing.offsets[first_future:]),
             found.labels,
             found.scores,
             found.boxes[:, : timing.frames],

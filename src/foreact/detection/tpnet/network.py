@@ -81,8 +81,8 @@ class Heads(nn.Module):
     def forward(self, *maps: Tensor) -> tuple[Tensor, ...]:
         """The branches' mean class probabilities (B, C+1, P), then each one's codes."""
         logits, codes = zip(*self.raw(*maps), strict=True)
-        chances = torch.stack([each.transpose(1, 2).softmax(1) for each in logits]).mean(0)
-        return chances, *codes
+        probs = torch.stack([each.transpose(1, 2).softmax(1) for each in logits]).mean(0)
+        return probs, *codes
 
 
 class TpnetNetwork(PartlyFrozen):

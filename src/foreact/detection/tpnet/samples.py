@@ -17,7 +17,13 @@ from foreact.data.boxes import NO_TRACK
 from foreact.data.dataset import Dataset
 from foreact.data.footage import Footage, load_footage
 from foreact.data.splits import Split
-from foreact.detection.tpnet.augmentation import WHOLE, View, random_view, recoloured, staying
+from foreact.detection.tpnet.augmentation import (
+    WHOLE,
+    View,
+    centres_inside,
+    photometric_distortion,
+    random_view,
+)
 from foreact.detection.tpnet.config import FLOWS, Timing, TpnetConfig
 from foreact.detection.tpnet.flow_images import FlowImages, published_flow, stacked
 from foreact.detection.tpnet.loss import IGNORED
@@ -131,12 +137,15 @@ class Sampler:
         images = []
         if "rgb" in self._config.modalities:
             images.append(
-                [view.picture(p, side) for p in (recoloured(pictures, rng) if rng else pictures)]
+                [
+                    view.picture(p, side)
+                    for p in (photometric_distortion(pictures, rng) if rng else pictures)
+                ]
             )
         if "flow" in self._config.modalities and pair.clip.flow:
             images.append(_flow_stacks(pair.clip.flow, frames, view, side))
 
-        stays = staying(boxes[:, :seen], view.window)
+        stays = centres_inside(boxes[:, :seen], view.window)
         boxes = view.boxes(boxes[stays])
         boxes[:, :seen] = boxes[:, :seen].clip(0, 1)
         actors = match(boxes[:, :seen], self._priors)

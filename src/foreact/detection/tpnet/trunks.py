@@ -10,13 +10,13 @@ from torch.nn import functional as F
 from foreact.detection.tpnet.config import FLOWS, Modality, TpnetConfig
 from foreact.detection.tpnet.flow_images import STILL
 from foreact.learning.hub import timm_model
-from foreact.learning.pixels import SeesPixels
+from foreact.learning.pixels import ImageModule
 
 CONV4_3, POOL3 = 23, 16  # places among VGG16's layers
 FLOW_SPREAD = 58.0  # in levels, about that of a colour
 
 
-class Trunk(SeesPixels):
+class Trunk(ImageModule):
     def __init__(self, config: TpnetConfig, modality: Modality) -> None:
         channels = 3 if modality == "rgb" else 3 * FLOWS
         # For more than three channels, timm tiles the first kernel and scales it down to match.

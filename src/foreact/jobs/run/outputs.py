@@ -20,7 +20,7 @@ from foreact.jobs.run.sources import printable
 from foreact.report import bouts, label_exports, track_tables
 from foreact.report.overlay import Overlay
 from foreact.report.run_folder import ANNOTATED, PAGE, PAGE_PARTS, PREDICTIONS, RECORD, RunRecord
-from foreact.video.prefetch import behind
+from foreact.video.prefetch import in_background
 from foreact.video.writer import FILE_TICK, LIVE_TICK, VideoWriter
 
 if TYPE_CHECKING:
@@ -101,7 +101,7 @@ def run_folder(
                 output(step)
 
         try:
-            yield stack.enter_context(behind(write))
+            yield stack.enter_context(in_background(write))
         finally:
             closing_phase.enter_context(uninterrupted())
 

@@ -15,10 +15,10 @@ from foreact.core.results import Result
 from foreact.data.features import SUFFIXES as FEATURE_SUFFIXES
 from foreact.jobs.run.sources import Origin
 from foreact.stream import Stream
+from foreact.video.cameras import open_camera, open_url
 from foreact.video.files import Source, open_video, survey
-from foreact.video.links import open_camera, open_url
 from foreact.video.live import LiveSource
-from foreact.video.prefetch import ahead
+from foreact.video.prefetch import prefetch
 
 if TYPE_CHECKING:
     from foreact.steps.feature_file import FeatureFile
@@ -102,7 +102,7 @@ class Pipeline:
 
     def _of_frames(self, source: Source) -> Generator[FrameResult]:
         # A live frame that was fetched ahead would be stale by its turn.
-        frames = self.live.__iter__() if self.live else ahead(source)
+        frames = self.live.__iter__() if self.live else prefetch(source)
         count = 0
         with closing(frames):
             for count, frame in enumerate(frames, 1):  # noqa: B007

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foreact.core.tube import Tube
-from foreact.detection.tpnet.linked_tubes import LinkedTubes
-from foreact.detection.tpnet.linker import Linker, Step
+from foreact.tubes.linked_tubes import LinkedTubes
+from foreact.tubes.linker import Linker, Step
 from tests.support.tubes import sliding
 
 

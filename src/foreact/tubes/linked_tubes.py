@@ -7,8 +7,8 @@ import numpy as np
 
 from foreact.core.arrays import Floats
 from foreact.core.tube import Tube
-from foreact.detection.tpnet.linker import Chain, Linker
 from foreact.tubes.extrapolation import VELOCITY_FRAMES, inside
+from foreact.tubes.linker import Chain, Linker
 from foreact.tubes.runs import active_runs, filled
 
 SCORED_STEPS = 40  # a tube's score is the mean of this many of its best

@@ -19,9 +19,9 @@ from foreact.core.frame import Frame
 from foreact.video.connection import SCHEMES, connect, link_errors
 from foreact.video.decoding import ASSUMED_RATE, nominal_rate, picture_stream
 from foreact.video.files import Source, stated_frames
-from foreact.video.live import Link, LiveSource, Shot
+from foreact.video.live import Link, LiveFrame, LiveSource
 from foreact.video.playback import Packets, play
-from foreact.video.receiver import IN_BURSTS, UNSTAMPED, shots_of
+from foreact.video.receiver import IN_BURSTS, UNSTAMPED, live_frames
 
 PROBE_S, FASTER = 0.4, 1.5  # a recording comes at least so much faster in each such stretch
 BACKLOG_S, BACKLOG_BYTES = 30.0, 10**8  # the most that a camera sends at once when it is joined
@@ -128,11 +128,11 @@ def _link(
             first = next(packets := iter(packets))
         opening, packets = f"{first.pts} ".encode() + bytes(first), chain([first], packets)
 
-    def shots() -> Generator[Shot]:
+    def frames() -> Generator[LiveFrame]:
         with link_errors(name), container:
-            yield from shots_of(container, stream, name, packets)
+            yield from live_frames(container, stream, name, packets)
 
-    return Link(nominal_rate(stream), shots(), opening)
+    return Link(nominal_rate(stream), frames(), opening)
 
 
 def _camera_link(number: int) -> Link:
@@ -146,15 +146,15 @@ def _camera_link(number: int) -> Link:
             "that no other program holds it, and that this one may use it."
         )
 
-    def shots() -> Generator[Shot]:
+    def frames() -> Generator[LiveFrame]:
         try:
             while (image := camera.read()[1]) is not None:
-                yield Shot(None, partial(_from_bgr, cast(Image, image)))
+                yield LiveFrame(None, partial(_from_bgr, cast(Image, image)))
         finally:
             camera.release()
 
     rate = Fraction(camera.get(cv2.CAP_PROP_FPS)).limit_denominator(1001)
-    return Link(rate if rate > 0 else ASSUMED_RATE, shots())
+    return Link(rate if rate > 0 else ASSUMED_RATE, frames())
 
 
 def _from_bgr(image: Image) -> Image:

@@ -1,5 +1,9 @@
-"""Other things that people do. A named action must describe a crop better than these do."""
+"""What the large encoder's export and its users agree on."""
 
+from foreact.core.settings import Settings
+
+CROPS, PHRASES, TOKENIZER = "crop_encoder.onnx", "phrase_encoder.onnx", "tokenizer.json"
+# Other things that people do. A named action must describe a crop better than these do.
 RIVALS = (
     *("standing still", "walking", "running", "sitting", "lying down", "waiting", "kneeling"),
     *("walking down the street", "in a crowd", "far away", "in a room", "posing for a photo"),
@@ -11,3 +15,8 @@ RIVALS = (
     *("driving", "riding a bike", "swimming", "climbing", "jumping", "dancing", "exercising"),
     *("playing a ball game", "playing an instrument", "holding a weapon", "with an animal"),
 )
+
+
+class EncoderFacts(Settings):
+    crop_side: int
+    max_tokens: int
