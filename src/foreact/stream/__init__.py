@@ -63,7 +63,7 @@ class Stream:
         options = Options(
             detector,
             detector_class,
-            [actions] if isinstance(actions, str) else list(actions or ()),
+            actions if isinstance(actions, str) else list(actions or ()),
             max_side,
             device,
             keep_tubes,
