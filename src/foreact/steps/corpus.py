@@ -12,7 +12,7 @@ from foreact.core.errors import DataError
 from foreact.core.progress import Progress, log
 from foreact.data.dataset import Dataset
 from foreact.data.features import FeatureInfo, Features, FeatureStore, read_features
-from foreact.data.importers.summary import lookalikes
+from foreact.data.importers.summary import similar_names
 from foreact.data.segments import goal_levels
 from foreact.data.splits import Split
 from foreact.data.tables import LINE, refuse_rows
@@ -36,7 +36,7 @@ def load_corpus(
             "Spell the videos' names as splits.csv does."
         )
     names = _names(trained, config)
-    _warn_of_lookalikes(names, data[0][0].root / "segments.csv")
+    _warn_of_similar_names(names, data[0][0].root / "segments.csv")
     first = FeatureStore(data[0][0].root)
     facts = None
     lines: dict[str, list[Timeline]] = {"train": [], "val": []}
@@ -113,9 +113,9 @@ def numbered(column: pl.Series, classes: Sequence[str]) -> tuple[Ints, list[str]
     return np.array([places.get(name, NO_LABEL) for name in column], np.int64), every
 
 
-def _warn_of_lookalikes(names: Names, path: Path) -> None:
+def _warn_of_similar_names(names: Names, path: Path) -> None:
     for classes in (names.actions, *names.parts.values(), *names.goals.values()):
-        for name, other in lookalikes(Counter(classes)):
+        for name, other in similar_names(Counter(classes)):
             log.warning(f"{path}: {other!r} and {name!r} are two classes. If one, spell it alike.")
 
 
