@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -32,7 +33,7 @@ def test_missing_parts_are_held_out_by_film_and_class(steps):
     names = [f"{a}/{a}film{f}_clip{c}" for a in ("sit", "run") for f in range(10) for c in (1, 2)]
     data = steps(names)
     split = data.split()
-    films = [set(map(film_of, getattr(split, part))) for part in PARTS]
+    films = [{film_of(name, name[:3]) for name in getattr(split, part)} for part in PARTS]
 
     assert [len(getattr(split, part)) for part in PARTS] == [28, 4, 8]
     assert sum(map(len, films)) == len(set.union(*films)) == 20
@@ -43,6 +44,35 @@ def test_missing_parts_are_held_out_by_film_and_class(steps):
 
 def test_a_class_name_is_not_taken_for_a_film(steps):
     assert len(steps([f"sit/sit_clip{n}" for n in range(10)]).split().test) == 2
+
+
+def test_the_same_name_in_two_folders_is_two_films_unless_they_are_classes():
+    assert film_of("monday/door_clip1", "sit") != film_of("friday/door_clip1", "sit")
+    assert film_of("day/sit/door_clip1", "sit") == film_of("day/run/door_clip2", "run")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_held_out_video_stays_held_out_as_the_data_grows(steps, seed):
+    rng, kinds = np.random.default_rng(seed), ("sit", "run", "wave")
+    numbers = rng.integers(10**6, size=30) if seed % 2 else range(30)
+    names = [f"{kind}/take{number}" for number in numbers for kind in kinds]
+
+    tests = [set(steps(names[:count]).split().test) for count in (18, 19, 24, 40, 90)]
+
+    assert all(earlier <= later for earlier, later in pairwise(tests))
+    assert tests[0]
+    assert 10 <= len(tests[-1]) <= 26
+
+
+def test_the_test_part_of_the_first_version_can_still_be_found(steps):
+    names = [f"{kind}/day{n % 2}/film{n // 2}_clip1" for kind in ("sit", "run") for n in range(10)]
+
+    assert steps(names).split(as_in_0_1=True).test == [
+        "run/day0/film1_clip1",
+        "run/day1/film1_clip1",
+        "sit/day0/film1_clip1",
+        "sit/day1/film1_clip1",
+    ]
 
 
 def test_a_few_long_videos_are_split_by_time_with_gaps(steps):
@@ -59,9 +89,10 @@ def test_a_few_long_videos_are_split_by_time_with_gaps(steps):
 
 
 def test_four_long_videos_are_kept_whole(steps):
-    split = steps(list("abcd"), end_s=100).split()
+    days = [f"day{number}" for number in range(1, 5)]
+    split = steps(days, end_s=100).split()
 
-    assert sorted(split.train + split.val + split.test) == list("abcd")
+    assert sorted(split.train + split.val + split.test) == days
     assert (len(split.val), len(split.test), split.spans) == (1, 1, {})
 
 
@@ -80,8 +111,8 @@ def test_a_misspelt_part_names_its_line(steps):
 
 def test_features_alone_are_a_data_set_that_splits(write):
     root = write("features.json", '{"rate": 1}').parent
-    for name in "abcdefghij":
-        write(f"features/{name}.npy", b"")
+    for number in range(10):
+        write(f"features/take{number}.npy", b"")
 
     assert len(Dataset(root).split().test) == 2
 
@@ -96,13 +127,13 @@ def test_facts_hold_for_every_video_unless_one_says_otherwise(steps, write):
     assert data.labelled_frames("b") is None
 
 
-def test_the_gaps_of_a_sparse_table_are_scored_as_empty_but_not_learnt_from(write):
+def test_the_gaps_of_a_sparse_table_are_not_labelled(write):
     frames = {"sparse": (0, 30, 60), "dense": (0, 1, 2, 60)}
     rows = [(video, f, 1, 1, 9, 9, "sit") for video, each in frames.items() for f in each]
     data = Dataset(write("boxes.csv", lines([BOX_HEADER[:7], *rows])).parent)
 
-    assert data.frames_to_learn("sparse").tolist() == [0, 30, 60]
-    assert data.frames_to_learn("dense") is data.labelled_frames("sparse") is None
+    assert data.labelled_frames("sparse").tolist() == [0, 30, 60]
+    assert data.labelled_frames("dense") is None
 
 
 def test_a_newer_format_is_refused(steps, write):

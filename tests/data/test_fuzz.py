@@ -105,7 +105,7 @@ def read_whole(root):
     data = Dataset(root)
     data.split()
     for video in data.videos:
-        data.frames_to_learn(video)
+        data.labelled_frames(video)
         if data.has_boxes:
             data.boxes(video).tubes()
 

@@ -54,6 +54,23 @@ def test_a_trained_detector_is_kept_for_new_class_names(blocks, model, tmp_path)
     assert foreact.evaluate(renamed, model=taught)["accuracy"] == 100
 
 
+def test_a_kept_detector_takes_its_running_settings_and_names_the_others(
+    blocks, model, tmp_path, caplog
+):
+    settings = {"rest_s": 0, "detector.steps": 3}
+
+    taught = foreact.train(blocks, start=model, out=tmp_path / "taught", settings=settings)
+
+    assert taught.manifest.parts["detector"].settings["rest_s"] == 0
+    assert "No effect from --set detector.schedule.steps" in caplog.text
+
+
+@pytest.mark.parametrize("change", [{"trunk": "resnet18"}, {"width": 8}, {"future_s": "0.1"}])
+def test_the_shape_of_the_starting_model_cannot_change(blocks, tmp_path, change):
+    with pytest.raises(ForeactError, match=f"detector.{next(iter(change))} is .* cannot change"):
+        foreact.train(blocks, out=tmp_path / "model", settings=change)
+
+
 def test_a_detector_that_misses_the_labelled_boxes_is_fine_tuned(blocks, model, tmp_path):
     # No score reaches this bar, so the detector counts as finding nobody.
     settings = {"sure": 0.99, "detector.steps": 2, "detector.learning_rate": 1e-6}
@@ -68,10 +85,10 @@ def test_a_detector_that_misses_the_labelled_boxes_is_fine_tuned(blocks, model, 
 def test_clips_with_a_class_and_no_boxes_train(blocks, model, tmp_path):
     clips = shutil.copytree(blocks, tmp_path / "clips")
     (clips / "boxes.csv").unlink()
-    rows = [f"take{index},0,1,{('slide', 'hop')[index % 2]}\n" for index in range(24)]
+    rows = [f"take{index},0.05,1,{('slide', 'hop')[index % 2]}\n" for index in range(24)]
     (clips / "segments.csv").write_text("video,start,end,action\n" + "".join(rows))
 
-    taught = foreact.train(clips, preset="tubes-compact", start=model, out=tmp_path / "taught")
+    taught = foreact.train(clips, start=model, out=tmp_path / "taught")
 
     assert taught.manifest.parts["recogniser"].facts["model_labelled_videos"] == 16
     assert foreact.evaluate(blocks, model=taught)["accuracy"] == 100

@@ -93,7 +93,7 @@ class Gatherer:
 
     def _labels(self, dataset: Dataset, video: str, span: Span, times_s: Floats) -> Labels:
         frames = np.arange(len(times_s))
-        labelled = dataset.frames_to_learn(video)
+        labelled = dataset.labelled_frames(video)
         judged = span.holds_frames(frames) & (
             True if labelled is None else np.isin(frames, labelled)
         )

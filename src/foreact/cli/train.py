@@ -26,7 +26,7 @@ def command(
         Data set folders.
     preset
         What to train: tubes-compact, actions, motion, steps-compact, intent, tpnet or tempagg.
-        By default, the one that fits the labels.
+        By default, that of --from, or else the one that fits the labels.
     out
         The model folder to make.
     split

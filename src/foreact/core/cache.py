@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable
-from importlib.metadata import version
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -24,14 +24,23 @@ def cache_folder(topic: str) -> Path:
 
 
 def digest(*facts: object) -> str:
-    """A short name for `facts`: arrays, bytes, or values whose `repr` tells them apart."""
-    hashed = hashlib.sha256(version("foreact").encode())
+    """A short name for `facts`: arrays, bytes, or values whose `repr` tells them apart.
+
+    It changes with foreact's code too, so that nothing outlives the code that made it.
+    """
+    hashed = hashlib.sha256(_code_digest())
     for fact in facts:
         plain = fact.tobytes() if isinstance(fact, np.ndarray) else fact
         hashed.update(
             hashlib.sha256(plain if isinstance(plain, bytes) else repr(plain).encode()).digest()
         )
     return hashed.hexdigest()[:32]
+
+
+@cache
+def _code_digest() -> bytes:
+    sources = sorted(Path(__file__).parent.parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
 
 
 def file_stamp(path: Path) -> list[tuple[str, int, int]]:

@@ -32,11 +32,20 @@ class PartRecord(BaseModel):
     curve: list[dict[str, float]] = []  # at each validation: step, loss terms, score
 
 
+class Seen(BaseModel):
+    """Videos by their fingerprints, which `data.seen` makes."""
+
+    whole: str = ""  # end to end
+    until_s: dict[str, float] = {}  # those that were cut by time
+
+
 class DataRecord(BaseModel):
     name: str
     split: str
     train_videos: int
     val_videos: int
+    trained: Seen | None = None  # None in a model from before these were recorded
+    validated: Seen | None = None
 
 
 class Manifest(BaseModel):
@@ -44,9 +53,14 @@ class Manifest(BaseModel):
     preset: str
     seed: int
     data: list[DataRecord]
+    inherited: list[DataRecord] = []  # the data of the models that this one started from
     parts: dict[Role, PartRecord]
     scores: dict[str, float] = {}  # measured on test data, by a recipe
     files: dict[str, str] = {}  # SHA-256 of each file that a part reads
+
+    @property
+    def all_data(self) -> list[DataRecord]:
+        return self.data + self.inherited
 
     def save(self, folder: Path) -> None:
         """Write `model.json` beside the files that are already in `folder`."""
@@ -67,6 +81,15 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self.folder, self.manifest)  # another process loads the graphs for itself
+
+    @property
+    def is_shipped(self) -> bool:
+        return self.folder.parent == BUILTIN
+
+    @property
+    def name(self) -> str:
+        """As `--model` takes it."""
+        return self.folder.name if self.is_shipped else str(self.folder)
 
     def part(self, role: Role) -> Part | None:
         record = self.manifest.parts.get(role)

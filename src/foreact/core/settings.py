@@ -1,6 +1,6 @@
 """Typed, frozen settings that are saved with the weights."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
 from pydantic import (
@@ -37,6 +37,11 @@ class Settings(BaseModel):
             return self.model_validate(values)
         except ValidationError as error:
             raise SettingError(f"Setting {first_problem(error)}. Change its value.") from None
+
+    def paths_of(self, keys: Iterable[str]) -> list[str]:
+        """The whole dotted path of each key that `changed` would take."""
+        paths = list(_paths(self.model_dump()))
+        return [_only_path(key, paths) for key in keys]
 
 
 class Schedule(Settings):

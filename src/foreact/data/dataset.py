@@ -1,8 +1,10 @@
 """A data set: a folder of videos and tables that a person could type by hand."""
 
+import hashlib
+import json
 from dataclasses import replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +21,7 @@ from foreact.data.holdout import Video, completed, film_of
 from foreact.data.metadata import METADATA, DatasetMetadata, VideoMetadata, read_metadata
 from foreact.data.segments import are_whole_clips, read_segments
 from foreact.data.splits import Split, named_split, read_splits
+from foreact.data.tables import LINE
 from foreact.video.decoding import ASSUMED_RATE
 from foreact.video.files import Source, open_video
 
@@ -71,6 +74,19 @@ class Dataset:
         plain = self.has_segments and not self.has_boxes and any(map(self.has_video, self.videos))
         return plain and are_whole_clips(self.segment_table)
 
+    @cached_property
+    def checksum(self) -> str:
+        """Of the labels as they were read, so the same however their files were saved."""
+        hashed = hashlib.sha256()
+        tables = [self.box_table] if self.has_boxes else []
+        for table in tables + ([self.segment_table] if self.has_segments else []):
+            hashed.update(table.select(sorted({*table.columns} - {LINE})).write_csv().encode())
+        hashed.update(self._facts.model_dump_json(exclude_defaults=True).encode())
+        path = self.root / "splits.csv"
+        for split in read_splits(path).values() if path.is_file() else ():
+            hashed.update(json.dumps([split.name, split.train, split.val, split.test]).encode())
+        return hashed.hexdigest()[:16]
+
     def boxes(self, video: str) -> VideoBoxes:
         return self._boxes.get(video) or no_boxes()
 
@@ -81,11 +97,7 @@ class Dataset:
 
     def labelled_frames(self, video: str) -> Ints | None:
         """The frames that someone looked at, in order. None means every frame."""
-        return self.facts(video).labelled_frames()
-
-    def frames_to_learn(self, video: str) -> Ints | None:
-        """`labelled_frames`, less the gaps in a sparse table that was typed without saying so."""
-        stated = self.labelled_frames(video)
+        stated = self.facts(video).labelled_frames()
         return self._typed_sparsely.get(video) if stated is None else stated
 
     def rate(self, video: str) -> float | None:
@@ -109,8 +121,19 @@ class Dataset:
             )
         return self._paths[video]
 
-    def split(self, name: str | None = None, *, val_share: float = 0.1, seed: int = 0) -> Split:
-        """The named scheme of `splits.csv`, or its first. Missing parts are held out here."""
+    def split(
+        self,
+        name: str | None = None,
+        *,
+        val_share: float = 0.1,
+        seed: int = 0,
+        as_in_0_1: bool = False,
+    ) -> Split:
+        """The named scheme of `splits.csv`, or its first. Missing parts are held out here.
+
+        `as_in_0_1` holds out what foreact 0.1.0 did, for the models that it trained.
+        """
+        about = partial(self._about, as_in_0_1=as_in_0_1)
         path = self.root / "splits.csv"
         if path.is_file() and (splits := read_splits(path)):
             split = named_split(splits, name, path)
@@ -119,14 +142,14 @@ class Dataset:
         else:
             split = Split("held-out", [], [], [])
         if not split.train:
-            taken = {self._about(video).film for video in split.val + split.test}
-            rest = [video for video in self.videos if self._about(video).film not in taken]
+            taken = {about(video).film for video in split.val + split.test}
+            rest = [video for video in self.videos if about(video).film not in taken]
             split = replace(split, train=rest)
         if split.val and split.test:
             return split
-        return completed(split, self._about, val_share, seed)
+        return completed(split, about, val_share, seed, by_quota=as_in_0_1)
 
-    def _about(self, video: str) -> Video:
+    def _about(self, video: str, as_in_0_1: bool) -> Video:
         facts = self.facts(video)
         rows = self.boxes(video) if self.has_boxes else no_boxes()
         rate = facts.rate or float(ASSUMED_RATE)
@@ -139,7 +162,9 @@ class Dataset:
         if video in self._steps:
             goal, recording, *steps_s = self._steps[video]
             kind, times_s = goal or kind, times_s + steps_s
-        film = facts.film or (film_of(video, kind) if recording == video else recording)
+        film = facts.film or (
+            film_of(video, kind, folders=not as_in_0_1) if recording == video else recording
+        )
         return Video(film, kind, min(times_s, default=0.0), max(times_s, default=0.0), rate)
 
     @cached_property
@@ -162,14 +187,13 @@ class Dataset:
 
     @cached_property
     def _typed_sparsely(self) -> dict[str, Ints]:
-        """Nobody is in view for one frame in thirty, so such gaps would teach that nobody is."""
+        """As `import` has it: nobody is in view for just one frame in thirty."""
         typed = self._boxes if self.has_boxes and self.source is None else {}
         drawn = {v: np.unique(r.frames) for v, r in typed.items() if self.facts(v).labelled is None}
-        sparse = {v: frames for v, frames in drawn.items() if len(frames) > 1 and is_sparse(frames)}
-        if sparse:
+        sparse = {video: frames for video, frames in drawn.items() if is_sparse(frames)}
+        if any(len(frames) > 1 for frames in sparse.values()):
             log.info(
-                "%s skips most frames, so training passes over those between. For `evaluate` to "
-                "do so too, run `foreact import` on it.",
+                "%s skips most frames, so those between count as not labelled.",
                 self.root / "boxes.csv",
             )
         return sparse

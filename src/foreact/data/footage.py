@@ -47,7 +47,7 @@ def load_footage(
     loaded = []
     pairs = zip(videos, sources, strict=True)
     for video, source in progress.over(pairs, f"Reading {dataset.name}", len(videos)):
-        labelled = dataset.frames_to_learn(video)
+        labelled = dataset.labelled_frames(video)
         # With sparse labels, every labelled frame is kept, and the one before it.
         sparse = set() if labelled is None else {*labelled.tolist(), *(labelled - 1).tolist()}
         in_runs = labelled is None or len(sparse) * one_run_in > 2 * (source.expected_frames or 0)

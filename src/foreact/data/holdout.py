@@ -18,6 +18,7 @@ GAP_SHARE, MIN_GAP_S, MAX_GAP_S = 0.02, 1.0, 10.0
 # How HMDB and UCF101 name the clips that were cut from one film, and how people do.
 _PUBLISHED_CLIP = re.compile(r"(_[a-z]_(nm|cm)_np\d_[a-z]{2}_[a-z]{3}_\d+|(?<=_g\d\d)_c\d\d)$")
 _OWN_CLIP = re.compile(r"([^/]+?)[ _-]+(clip|part|seg|segment|scene|cut|cam|view)[ _-]*\d+$", re.I)
+_NUMBERED = re.compile(r"(.*?)(\d{1,9})(\D*)")
 
 
 class Video(NamedTuple):
@@ -30,15 +31,24 @@ class Video(NamedTuple):
     rate: float
 
 
-def film_of(video: str, kind: str = "") -> str:
+def film_of(video: str, kind: str = "", *, folders: bool = True) -> str:
     """What a clip was cut from, as far as its name tells. A class's name is no film's."""
-    if own := _OWN_CLIP.search(video):
-        return video if own[1].casefold() == kind.casefold() else own[1]
-    return _PUBLISHED_CLIP.sub("", video)
+    if not (own := _OWN_CLIP.search(video)):
+        return _PUBLISHED_CLIP.sub("", video)
+    if own[1].casefold() == kind.casefold():
+        return video
+    # One film's clips may be sorted into a folder for each class. Any other folder is a new film.
+    above = [name for name in video.split("/")[:-1] if name.casefold() != kind.casefold()]
+    return "/".join([*above, own[1]]) if folders else own[1]
 
 
-def completed(split: Split, about: Callable[[str], Video], val_share: float, seed: int) -> Split:
-    """`split` with a test and a validation part, taken from its training videos if need be."""
+def completed(
+    split: Split, about: Callable[[str], Video], val_share: float, seed: int, *, by_quota: bool
+) -> Split:
+    """`split` with a test and a validation part, taken from its training videos if need be.
+
+    `by_quota` picks the test part as it does the validation part, which is how foreact 0.1.0 did.
+    """
     films = {about(video).film for video in split.train + split.val + split.test}
     # No run's seed reaches the test part, so that `evaluate` finds what `train` left out.
     for part, share, part_seed in (("test", TEST_SHARE, 0), ("val", val_share, seed)):
@@ -46,7 +56,12 @@ def completed(split: Split, about: Callable[[str], Video], val_share: float, see
             continue
         videos = {video: about(video) for video in split.train}
         long = any(video.end_s - video.start_s >= LONG_S for video in videos.values())
-        held = [] if long and len(films) <= FEW_FILMS else _held_out(videos, share, part_seed)
+        if long and len(films) <= FEW_FILMS:
+            held = []
+        elif part == "test" and not by_quota:
+            held = _by_lot(videos)
+        else:
+            held = _by_quota(videos, share, part_seed)
         if held or not long:
             taken = set(held)
             train = [video for video in videos if video not in taken]
@@ -56,7 +71,30 @@ def completed(split: Split, about: Callable[[str], Video], val_share: float, see
     return split
 
 
-def _held_out(videos: dict[str, Video], share: float, seed: int) -> list[str]:
+def _by_lot(videos: dict[str, Video]) -> list[str]:
+    """The films whose own name draws a low lot, so that more data moves none back to training."""
+    kind_of = {video.film: video.kind for video in reversed(videos.values())}
+    films = sorted(kind_of, key=_lot)
+    staying = {kind_of[film]: film for film in films}  # of each kind, the one with the highest lot
+    spare = [film for film in films if film != staying[kind_of[film]]]
+    held = {film for film in spare if _lot(film) < TEST_SHARE} or set(spare[:1])
+    return [name for name, video in videos.items() if video.film in held]
+
+
+def _lot(film: str) -> float:
+    """From 0 to 1. Of five films that are numbered in a row, one falls into each fifth."""
+
+    def chance(text: str) -> float:
+        return int.from_bytes(hashlib.sha256(text.encode()).digest()[:6]) / 2**48
+
+    if not (numbered := _NUMBERED.fullmatch(film)):
+        return chance(film)
+    block, place = divmod(int(numbered[2]), 5)
+    turn = int(5 * chance(f"{numbered[1]} {block} {numbered[3]}"))
+    return ((place + turn) % 5 + chance(film)) / 5
+
+
+def _by_quota(videos: dict[str, Video], share: float, seed: int) -> list[str]:
     """About `share` of each kind, films kept together, and one film at least if one is to spare."""
     films: dict[str, list[str]] = defaultdict(list)
     for name, video in videos.items():

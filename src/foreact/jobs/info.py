@@ -40,7 +40,7 @@ def _overview(model: Model) -> Facts:
             "trained on": [
                 f"{data.name} (split {data.split}: {data.train_videos:,} train, "
                 f"{data.val_videos:,} val)"
-                for data in manifest.data
+                for data in manifest.all_data
             ],
             "test scores": manifest.scores,
         }

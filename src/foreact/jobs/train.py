@@ -11,19 +11,18 @@ from pathlib import Path
 
 from foreact.core.errors import SettingError, TrainingError, require_extra
 from foreact.core.graph import wants_cuda
-from foreact.core.model_folder import Manifest, Model, ModelLike, load_model
+from foreact.core.model_folder import Model, ModelLike, load_model
 from foreact.core.progress import QUIET, Progress, log
 from foreact.core.writing import check_unused, publish, reserving, sweep_drafts, write_whole
 from foreact.data.dataset import Dataset
 from foreact.data.metadata import METADATA
-from foreact.jobs.choice import choose_preset
-from foreact.jobs.presets import Job, check_preset, load_preset
+from foreact.jobs.presets import Job, Preset, choose_preset, load_preset, preset_name
 
 
 def train(
     *datasets: str | Path,
     out: str | Path,
-    preset: str | None = None,
+    preset: str | Preset | None = None,
     split: str | Sequence[str] = (),
     seed: int = 0,
     start: ModelLike | None = None,
@@ -32,21 +31,21 @@ def train(
     device: str | None = None,
     progress: Progress = QUIET,
 ) -> Model:
-    """Train `preset`, by default the one that fits the labels, and write the model folder `out`.
+    """Train `preset`, by default the one that fits `start` or the labels, into the folder `out`.
 
     Unfinished work is kept in `out`.partial, and the same call goes on from it. `split` names a
     column of each data set's `splits.csv`, `start` is a model to go on from, and `settings`
-    changes the preset's settings by name.
+    changes the preset's settings by name. A preset is a name, or a module like those of `presets`.
     """
-    if preset is not None:
-        check_preset(preset)
+    asked = None if preset is None else preset_name(preset)
     out, data = Path(out), [Dataset(root) for root in datasets]
     split_names = _one_split_each(split, len(data))
-    asked, preset = preset, choose_preset(preset, data, detector)
-    if asked is None and preset == "tubes-compact" and start is None:
-        log.info("Starting from the shipped model.")
-        start = "default"
     start_model = load_model(start) if start is not None else None
+    own_module = preset if isinstance(preset, Preset) else None
+    name = asked if asked and own_module else choose_preset(asked, data, detector, start_model)
+    if asked is None and name == "tubes-compact" and start is None:
+        log.info("Starting from the shipped model.")
+        start_model = load_model("default")
     check_unused(out)
     if seed < 0:
         raise SettingError(f"The seed is {seed}. Give 0 or more.")
@@ -59,13 +58,13 @@ def train(
     if chosen_device.type == "cuda" and not wants_cuda(None):
         log.info("Training on CUDA. Frozen encoders stay on the CPU without onnxruntime-gpu.")
         device = None
-    recipe = load_preset(preset)
+    recipe = own_module or load_preset(name)
     config = recipe.CONFIG.changed(settings or {})
     workdir = out.resolve().with_name(f"{out.resolve().name}.partial")
     identity = {
-        "preset": preset,
+        "preset": name,
         "settings": config.model_dump(mode="json"),
-        "data": [_fingerprint(dataset) for dataset in data],
+        "data": [_table_digests(dataset) for dataset in data],
         "splits": split_names,
         "seed": seed,
         "from": start_model and start_model.manifest.files,
@@ -84,7 +83,7 @@ def train(
             if not _has_checkpoints(workdir):
                 _discard(workdir)
             raise
-        manifest = Manifest(preset=preset, seed=seed, data=list(job.used.values()), parts=parts)
+        manifest = job.manifest(name, parts)
         manifest.save(job.folder)
         write_training_curves(job.folder, manifest)
         publish(job.folder, out)
@@ -109,7 +108,7 @@ def _one_split_each(split: str | Sequence[str], count: int) -> list[str | None]:
     return names or [None] * count
 
 
-def _fingerprint(dataset: Dataset) -> dict[str, str]:
+def _table_digests(dataset: Dataset) -> dict[str, str]:
     tables = sorted([*dataset.root.glob("*.csv"), *dataset.root.glob(METADATA)])
     return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in tables}
 

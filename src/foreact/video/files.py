@@ -3,7 +3,9 @@
 import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 from typing import Protocol, cast
 
@@ -145,6 +147,13 @@ class VideoFile:
             height, width = FrameConverter(stream, name)(first).shape[:2]
             times_s = indexed_times(indexed, picture_stream(indexed, name), first)
             return times_s or [start_s, *(time_s for time_s, _ in frames)], (width, height)
+
+    def packets(self, most: int) -> Iterator[bytes]:
+        """The first frames as they are coded, which a new container or new tags do not change."""
+        with self._open() as container, suppress(av.FFmpegError):  # damage ends them early
+            yield from map(
+                bytes, islice(container.demux(picture_stream(container, str(self._path))), most)
+            )
 
     def _open(self) -> av.container.InputContainer:
         try:

@@ -6,6 +6,7 @@ import pytest
 import foreact
 from foreact.core.errors import DataError
 from foreact.jobs.import_ import import_labels
+from foreact.jobs.presets import motion
 from tests.support.walks import person, watch, write_tracks
 
 
@@ -33,6 +34,24 @@ def test_tracks_without_video_train_a_forecaster_that_beats_both_baselines(cli, 
     assert foreact.evaluate(data, tuned)["mse@1.5s"] == pytest.approx(
         scores["mse@1.5s"], rel=0.5, abs=20
     )
+
+
+def test_a_preset_may_be_a_module_and_otherwise_follows_the_starting_model(tmp_path):
+    rng = np.random.default_rng(0)
+    data = write_tracks(
+        tmp_path / "data",
+        [braking(rng) for _ in range(5)],
+        segments=[["v0", "a", 0, 1, "walk", ""]],
+    )
+
+    first = foreact.train(
+        data, preset=motion, out=tmp_path / "1", settings={"steps": 1, "width": 8}
+    )
+    second = foreact.train(data, start=first, out=tmp_path / "2", settings={"steps": 1})
+
+    assert first.manifest.preset == second.manifest.preset == "motion"
+    with pytest.raises(foreact.ForeactError, match=r"width is 8 in .* cannot change"):
+        foreact.train(data, start=first, out=tmp_path / "3", settings={"width": 16})
 
 
 def test_short_tracks_score_the_horizons_that_they_reach(tmp_path):

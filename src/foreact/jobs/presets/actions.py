@@ -62,6 +62,8 @@ def train(job: Job, config: Config) -> dict[Role, PartRecord]:
 def _detector(job: Job, config: Config) -> Part:
     """`--detector`, which is a model of ours or of the hub; else that of `--from` or `default`."""
     name = job.detector
+    if name and job.start:
+        raise SettingError("--from and --detector both name the detector here. Give one of them.")
     if name and name not in shipped_models() and not Path(name, MANIFEST).is_file():
         part = hub_part(name, config.hub.detector_class, job.run.progress)
     else:
@@ -69,6 +71,7 @@ def _detector(job: Job, config: Config) -> Part:
         if not (found := model.part("detector")):
             raise SettingError(f"{model.folder}: holds no detector. Name another with --detector.")
         part = found
+        job.borrowed.append(model)
     settings = part.record.settings
     if part.record.kind == KIND:
         settings = Config(hub=part.config(HubConfig)).changed(job.changes).hub.model_dump()
@@ -87,5 +90,8 @@ def _encoder(
         export_encoder(config, job.folder, job.run.progress)
         return config
     encoder = LargeEncoder(config.encoder, job.run.progress)
+    if config.crop_side != encoder.facts.crop_side:
+        why = f"{config.encoder} takes {encoder.facts.crop_side} pixels"
+        job.warn_unused(CONFIG, lambda path: path == "recogniser.crop_side", why)
     (job.folder / ENCODER).write_bytes(encoder.graph_for_training(actor, classes))
     return config.changed({"crop_side": encoder.facts.crop_side})

@@ -17,6 +17,7 @@ def train(job: Job, config: IntentConfig) -> dict[Role, PartRecord]:
             "give --from only a model of this kind, such as street."
         )
     if start:
-        config = config.changed(start.config(IntentConfig).model_dump(include={"width", "blocks"}))
+        shape = start.config(IntentConfig).model_dump(include={"width", "blocks"})
+        config = job.keeping(config, shape, start.model.name)
     data = job.splits(config.val_share)
     return {"intent": train_intent(data, config, job.run, job.folder, start)}

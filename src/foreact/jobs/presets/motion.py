@@ -16,6 +16,7 @@ def train(job: Job, config: MotionConfig) -> dict[Role, PartRecord]:
     if job.start and not start:
         raise SettingError(f"{job.start.folder}: holds no forecaster. Use --from motion.")
     if start:
-        config = config.changed(start.config(MotionConfig).model_dump(include={"width", "blocks"}))
+        shape = start.config(MotionConfig).model_dump(include={"width", "blocks"})
+        config = job.keeping(config, shape, start.model.name)
     data = job.splits(config.val_share)
     return {"forecaster": train_forecaster(data, config, job.run, job.folder, start)}

@@ -16,6 +16,10 @@ def train(job: Job, config: TpnetConfig) -> dict[Role, PartRecord]:
     start = job.start.part("detector") if job.start else None
     if job.start and not (start and start.record.kind == KIND):
         raise SettingError(f"{job.start.folder}: holds no TPnet. Name one, or leave out --from.")
+    if start:
+        job.warn_unused(
+            config, lambda path: path in ("first_stage", "pretrained"), "--from gives the weights"
+        )
     for dataset in job.datasets:
         if not dataset.actions:
             raise DataError(

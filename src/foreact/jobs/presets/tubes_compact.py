@@ -20,6 +20,7 @@ from foreact.jobs.presets import Job
 
 ENOUGH_FOUND = 0.8  # of the labelled boxes; a trained detector that finds fewer is fine-tuned
 FINE_TUNING = {"steps": 600, "learning_rate": 5e-4, "strict_share": 0, "validations": 6}
+RUNNING = {"max_side", "rest_s", "sure"}  # the settings that need no training to take effect
 
 
 class Config(Settings):
@@ -40,10 +41,8 @@ def train(job: Job, config: Config) -> dict[Role, PartRecord]:
         raise SettingError(f"{start.folder}: holds no compact detector. Use --from default.")
     recogniser = start.part("recogniser") if start else None
     if detector:
-        config = Config(
-            detector=detector.config(DetectorConfig).changed(FINE_TUNING),
-            recogniser=recogniser.config(RecogniserConfig) if recogniser else config.recogniser,
-        ).changed(job.changes)
+        job.borrowed.append(detector.model)
+        config = _continued(job, config, detector, recogniser)
 
     boxed = [pair for pair in job.splits(config.detector.val_share) if pair[0].has_boxes]
     parts: dict[Role, PartRecord] = {"detector": _detector(job, boxed, config.detector, detector)}
@@ -56,7 +55,24 @@ def train(job: Job, config: Config) -> dict[Role, PartRecord]:
         parts["recogniser"] = train_recogniser(
             acted, config.recogniser, follower, job.run, job.folder
         )
+    else:
+        job.warn_unused(
+            config, lambda path: path.startswith("recogniser."), "no action is labelled"
+        )
     return parts
+
+
+def _continued(job: Job, config: Config, detector: Part, recogniser: Part | None) -> Config:
+    """The starting model's settings, with the changes that its weights allow."""
+    trained = detector.config(DetectorConfig)
+    config = Config(
+        detector=trained.changed(FINE_TUNING),
+        recogniser=recogniser.config(RecogniserConfig) if recogniser else config.recogniser,
+    ).changed(job.changes)
+    shape: dict[str, object] = {"detector.trunk": trained.trunk, "detector.width": trained.width}
+    if len(config.detector.future_s) != len(trained.future_s):
+        shape["detector.future_s"] = trained.future_s
+    return job.keeping(config, shape, detector.model.name)
 
 
 def _detector(
@@ -73,7 +89,11 @@ def _detector(
             return train_detector(data, config, job.run, job.folder, start)
     for name in GRAPHS:
         (job.folder / name).write_bytes(start.model.read(name))
-    running = config.model_dump(include={"max_side", "sure"})
+    unused = {f"detector.{name}" for name in DetectorConfig.model_fields.keys() - RUNNING}
+    job.warn_unused(
+        CONFIG, lambda path: path.startswith(tuple(unused)), "the detector is kept as it is"
+    )
+    running = config.model_dump(include=RUNNING)
     return start.record.model_copy(
         update={"settings": start.record.settings | running, "curve": [], "validation": {}}
     )
