@@ -13,9 +13,9 @@ from foreact import Result, Zone
 from foreact.core.arrays import Floats
 from foreact.core.boxes import centres, iou_matrix
 from foreact.core.frame import Frame
+from foreact.evaluation.forecasts import within_spread
 from foreact.events.zones import ZoneWatcher
 from foreact.motion.forecaster import Forecast
-from foreact.motion.metrics import within_spread
 from foreact.tracking.track import Track
 
 RATE = 10

@@ -9,9 +9,9 @@ import numpy as np
 from benchmarks.timing import times_s
 from foreact.core.boxes import iou
 from foreact.core.tube import Tube
-from foreact.tubes.metrics import TUBE_NMS_IOU, video_ap
-from foreact.tubes.scores import STRICT_IOUS
-from foreact.tubes.table import TubeTable
+from foreact.evaluation.tubes import STRICT_IOUS
+from foreact.evaluation.tubes.average_precision import TUBE_NMS_IOU, video_ap
+from foreact.evaluation.tubes.table import TubeTable
 
 VIDEOS, TUBES_A_VIDEO = 268, 10
 CLASSES = [f"class{index}" for index in range(21)]

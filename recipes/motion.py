@@ -12,7 +12,7 @@ import polars as pl
 import foreact
 from foreact.cli.progress import Bars
 from foreact.data.metadata import DatasetMetadata, VideoMetadata
-from foreact.jobs.evaluation.summary import headline
+from foreact.evaluation.summary import headline
 from recipes.walkers import write_walkers
 
 # In a stream nearly every history is whole and comes from a detector.

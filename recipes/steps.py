@@ -16,9 +16,10 @@ import torch.nn.functional as F
 import foreact
 from foreact.data.dataset import Dataset
 from foreact.data.features import FeatureStore
-from foreact.steps.corpus import cutoffs_of, features_of, numbered, segments_of
-from foreact.steps.score_table import write_scores
-from foreact.steps.scoring import Ranking
+from foreact.data.steps import cutoffs_of, numbered, segments_of
+from foreact.evaluation.ranking import Ranking
+from foreact.evaluation.steps.predictions import write_scores
+from foreact.steps.corpus import features_of
 
 SPLITS, SEEDS = ("recordings", "person"), (0, 1, 2)
 KEYS = ("action_recall@5", "action_top1", "goal_top1", "now_top1")

@@ -18,6 +18,7 @@ import numpy as np
 from foreact.core.arrays import Floats, Ints
 from foreact.core.progress import QUIET
 from foreact.data.dataset import Dataset
+from foreact.evaluation.ranking import accuracy, mean_recall
 from foreact.learning.loop import fit
 from foreact.learning.task import Net, Run, Task
 from foreact.steps.compact.config import CompactConfig
@@ -26,7 +27,6 @@ from foreact.steps.compact.task import inputs_of
 from foreact.steps.compact.training import Groundwork, head_task, prepare
 from foreact.steps.config import StepsConfig
 from foreact.steps.corpus import load_corpus
-from foreact.steps.metrics import accuracy, mean_recall
 from foreact.steps.tempagg.config import TempAggConfig
 from foreact.steps.tempagg.task import TempAggTask
 from foreact.steps.timeline import Corpus, onsets

@@ -22,10 +22,10 @@ from foreact.core.progress import QUIET
 from foreact.detection.tpnet.config import TpnetConfig
 from foreact.detection.tpnet.samples import Clip, load_clips
 from foreact.detection.tpnet.training import train_tpnet
+from foreact.evaluation.tubes import CURVES
+from foreact.evaluation.tubes.predictions import SHARES
 from foreact.learning.task import Run
 from foreact.report.plots import draw_lines, figure
-from foreact.tubes.predictions import SHARES
-from foreact.tubes.scores import CURVES
 
 SPLIT = "split1"
 HEADLINE = [

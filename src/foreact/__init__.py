@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from foreact.core.results import Actor, Event, Result
     from foreact.core.zone import Zone
     from foreact.data.dataset import Dataset
-    from foreact.jobs.evaluation import evaluate
+    from foreact.jobs.evaluate import evaluate
     from foreact.jobs.extract import extract
     from foreact.jobs.import_ import import_labels
     from foreact.jobs.info import info
@@ -35,7 +35,7 @@ _HOMES = {
     "Result": "core.results",
     "Stream": "stream",
     "Zone": "core.zone",
-    "evaluate": "jobs.evaluation",
+    "evaluate": "jobs.evaluate",
     "extract": "jobs.extract",
     "import_labels": "jobs.import_",
     "info": "jobs.info",

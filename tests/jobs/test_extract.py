@@ -10,12 +10,12 @@ import pytest
 import torch
 
 import foreact
+from foreact.core.arrays import softmax
 from foreact.core.errors import DataError, ForeactError, ModelError
 from foreact.data.csv_text import write_csv
 from foreact.data.features import FeatureStore
 from foreact.jobs.extract import DEFAULT_ENCODER, extract
 from foreact.learning.hub import timm_model
-from foreact.steps.metrics import softmax
 from foreact.video.files import open_video
 from foreact.video.pictures import resize
 from tests.support.videos import write_video

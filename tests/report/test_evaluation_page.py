@@ -3,9 +3,9 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from foreact.core.evaluation import Answer, Confusion, Evaluation, ForecastError, Mistake
 from foreact.core.model_folder import Manifest, PartRecord
 from foreact.data.dataset import Dataset
+from foreact.evaluation import Answer, Confusion, Evaluation, ForecastError, Mistake
 from foreact.report.evaluation_page import write_report
 from foreact.report.evaluation_plots import MAX_CLASSES, commonest, reliability
 from foreact.report.plots import CURVES, write_training_curves
@@ -16,7 +16,7 @@ from tests.support.videos import write_video
 CURVE = {"observed": [50, 100], "accuracy": [40.0, 80.0], "p_map": [30.0, None]}
 SCORES = {
     "protocol": MARKUP,
-    "videos": 3,
+    "provenance": {"model": MARKUP, "videos": 3},
     "accuracy": 80.0,
     "curves": CURVE,
     "baselines": {"prior": {"accuracy": 50.0}, "hold still": {"curves": {"p_map": [10.0, None]}}},
@@ -39,6 +39,16 @@ def test_the_headline_sets_each_score_beside_its_baselines():
 
     assert columns == ["model", "prior", "hold still"]
     assert rows == {"accuracy": ["80.0 ± 1.3", "50.0", "–"], "mean p_map": ["30.0", "–", "10.0"]}
+
+
+def test_models_stand_side_by_side_with_their_counts_and_share_a_baseline():
+    ends = {"accuracy": {"count": 5, "low": 37.6, "high": 96.4}}
+    mine = {"accuracy": 80.0, "intervals": ends, "baselines": {"prior": {"accuracy": 50.0}}}
+
+    columns, rows = headline({"models": {"mine": mine, "other": mine | {"intervals": {}}}})
+
+    assert columns == ["mine", "other", "prior"]
+    assert rows == {"accuracy": ["80.0\n(38–96)\nn=5", "80.0", "50.0"]}
 
 
 def test_calibration_error_weighs_each_bin_by_its_answers():
@@ -72,7 +82,7 @@ def test_the_report_shows_everything_and_names_stay_text(visit, dataset, tmp_pat
     )
     report = tmp_path / "report"
 
-    with visit(write_report(report, evaluation, dataset, {"model": MARKUP}), width=360) as page:
+    with visit(write_report(report, evaluation, dataset, {MARKUP: "one"}), width=360) as page:
         expect(page.locator(".facts li")).to_have_text([f"model: {MARKUP}", "videos: 3"])
         expect(page.locator(".protocol")).to_have_text(MARKUP)
         expect(page.locator("tbody tr", has_text="75.0")).to_have_text(f"{MARKUP}75.0")

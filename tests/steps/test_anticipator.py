@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import foreact
+from foreact.core.arrays import softmax
 from foreact.core.errors import DataError, ModelError
 from foreact.core.progress import QUIET
 from foreact.data.dataset import Dataset
@@ -15,7 +16,6 @@ from foreact.steps.compact.config import CompactConfig
 from foreact.steps.compact.samples import joined, take_samples
 from foreact.steps.compact.statistics import Knowledge
 from foreact.steps.corpus import load_corpus
-from foreact.steps.metrics import softmax
 from tests.support.procedures import QUICK, RATE, WIDTH
 
 both_presets = pytest.mark.parametrize("preset", QUICK)

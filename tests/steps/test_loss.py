@@ -5,7 +5,7 @@ import torch
 from foreact.core.errors import SettingError
 from foreact.steps.config import GoalLoss
 from foreact.steps.loss import consistency_ce, consistency_kl, goal_terms
-from foreact.steps.metrics import goal_given_action
+from foreact.steps.timeline import goal_given_action
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 from foreact.core.tube import Tube
-from foreact.tubes.table import TubeTable
+from foreact.evaluation.tubes.table import TubeTable
 
 EDGES = np.array([0, 0, 1, 1])
 

@@ -10,13 +10,14 @@ def command(*, out: Path = Path("demo")) -> None:
         A new folder for the data set, the model and the run.
     """
     from foreact.cli.progress import Bars, console
+    from foreact.evaluation import CLASS_PRIOR
     from foreact.jobs.demo import demo
-    from foreact.steps.baselines import PRIOR
 
     scores = demo(out, progress=Bars())
+    prior = scores["baselines"][CLASS_PRIOR]
     console.print(
         f"On synthetic test videos, the next step was named 1 s ahead {scores['action_top1']:.0f}% "
-        f"of the time (always the commonest: {scores['baselines'][PRIOR]['action_top1']:.0f}%)."
+        f"of the time (always the commonest: {prior['action_top1']:.0f}%)."
     )
     console.print(f"Watch {out / 'run' / 'annotated.mp4'}.")
     console.print(f"For your own videos, lay out a folder like {out / 'data'}, and train on it.")

@@ -14,6 +14,7 @@ def command(
     predictions: str | None = None,
     split: tuple[str, ...] = (),
     part: str = "test",
+    include_seen: Annotated[bool, Parameter(negative=())] = False,
     as_json: Annotated[bool, Parameter(name="--json", negative=())] = False,
     out: Path | None = None,
     changes: Annotated[tuple[str, ...], Parameter(name="--set")] = (),
@@ -31,7 +32,8 @@ def command(
     dataset
         A data set folder.
     model
-        A model folder or a shipped model's name. Several run together, as in `run`.
+        A model folder or a shipped model's name. Several are scored side by side, on the same
+        videos. Those with no part in common run together, as in `run`.
     predictions
         A table of predicted tubes, or of scores for each segment.
     split
@@ -39,6 +41,8 @@ def command(
         "{split}" in --model or --predictions then stands for each one's name.
     part
         Which videos of the split to score: test, val or train.
+    include_seen
+        Score the videos that a model learnt from too. By default they are left out.
     as_json
         Print every score as one JSON object.
     out
@@ -57,8 +61,8 @@ def command(
     from rich.console import Console
 
     from foreact.cli.progress import Bars, console
-    from foreact.jobs.evaluation import evaluate
-    from foreact.report.score_table import score_table
+    from foreact.jobs.evaluate import evaluate
+    from foreact.report.score_table import provenance, score_table
 
     scores = evaluate(
         dataset,
@@ -66,6 +70,7 @@ def command(
         predictions=predictions,
         split=split,
         part=part,
+        include_seen=include_seen,
         out=out,
         settings=settings_of(changes),
         detector=detector,
@@ -80,7 +85,8 @@ def command(
         print(json.dumps(scores, ensure_ascii=False))
     else:
         Console(markup=False, highlight=False).print(score_table(scores))
-        print(scores["protocol"])
+        print("; ".join(f"{name}: {value}" for name, value in provenance(scores).items()))
+        print(scores.get("protocol", ""))
     for note in scores.get("notes", ()):
         console.print(note)
     if out:

@@ -1,4 +1,4 @@
-"""Short names for the array types in signatures."""
+"""Short names for the array types in signatures, and the one function that NumPy lacks."""
 
 from typing import Any
 
@@ -9,3 +9,8 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Image = NDArray[np.uint8]  # (H, W, 3) RGB, unless a name says grey
+
+
+def softmax(logits: Floats) -> Floats:
+    weights = np.exp(logits - logits.max(-1, keepdims=True))
+    return np.asarray(weights / weights.sum(-1, keepdims=True))

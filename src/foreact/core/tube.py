@@ -7,6 +7,7 @@ import numpy as np
 from foreact.core.arrays import Floats
 
 PERSON = "person"  # the label of someone whose action is not labelled or not known
+VELOCITY_FRAMES = 5  # a tube that goes on in a straight line keeps the velocity of these last ones
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,3 +26,9 @@ class Tube:
     def stop(self) -> int:
         """The frame after the last."""
         return self.start + len(self.boxes)
+
+
+def inside(boxes: Floats, size: Floats) -> Floats:
+    """The boxes within a picture of `size`, and at least a pixel wide and high."""
+    corner = np.minimum(np.maximum(boxes[..., :2], 0), size - 1)
+    return np.concatenate([corner, np.minimum(np.maximum(boxes[..., 2:], corner + 1), size)], -1)

@@ -9,7 +9,7 @@ from foreact.core.errors import require_extra
 from foreact.core.progress import QUIET, Progress
 from foreact.core.writing import check_unused, writing_in
 from foreact.data.csv_text import write_csv
-from foreact.jobs.evaluation import evaluate
+from foreact.jobs.evaluate import evaluate
 from foreact.jobs.run import run
 from foreact.jobs.train import train
 from foreact.steps.synthetic import DRINKS, draw_video, plan

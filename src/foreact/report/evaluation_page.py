@@ -9,19 +9,27 @@ from PIL import Image as Pillow
 
 from foreact.core.arrays import Image
 from foreact.core.errors import DataError, VideoError
-from foreact.core.evaluation import Evaluation, Mistake
 from foreact.data.dataset import Dataset
+from foreact.evaluation import MAX_MISTAKES, Evaluation, Mistake
 from foreact.report import evaluation_plots as plots
 from foreact.report.colours import INK, PEOPLE
 from foreact.report.html import write_html
-from foreact.report.score_table import Grid, grid, headline
+from foreact.report.score_table import Grid, grid, headline, provenance
 from foreact.report.shapes import draw_box
 from foreact.report.text import chip, paste
 from foreact.video.pictures import resize
 
-MAX_MISTAKES = 12
 PICTURE_SIDE = 480
-_SHOWN_ELSEWHERE = ("baselines", "curves", "curves_per_class", "per_class", "spread")
+_SHOWN_ELSEWHERE = (
+    "baselines",
+    "curves",
+    "curves_per_class",
+    "intervals",
+    "models",
+    "per_class",
+    "provenance",
+    "spread",
+)
 
 
 class Plot(NamedTuple):
@@ -31,11 +39,11 @@ class Plot(NamedTuple):
 
 
 def write_report(
-    folder: Path, evaluation: Evaluation, dataset: Dataset, facts: Mapping[str, str | None]
+    folder: Path, evaluation: Evaluation, dataset: Dataset, pages: Mapping[str, str]
 ) -> Path:
     """Write `index.html`, with `plots/` and `mistakes/` where there is something to show.
 
-    `facts` say what was scored, by name.
+    `pages` are the folders of each model's or split's own report, by name.
     """
     folder.mkdir(parents=True, exist_ok=True)
     scores, mistakes = evaluation.scores, evaluation.mistakes[:MAX_MISTAKES]
@@ -43,7 +51,8 @@ def write_report(
         folder,
         "evaluation.html",
         title=dataset.name,
-        facts={**facts, "videos": scores.get("videos")},
+        facts=provenance(scores),
+        pages=pages,
         protocol=scores.get("protocol"),
         notes=scores.get("notes", ()),
         headline=headline(scores),

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 
 from foreact.core.arrays import Floats, Ints
-from foreact.core.evaluation import Answer, Confusion, ForecastError
+from foreact.evaluation import Answer, Confusion, ForecastError
 from foreact.report.plots import LINES, draw_lines, figure
 from foreact.report.text import font_file, shortened
 

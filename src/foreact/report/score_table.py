@@ -1,12 +1,14 @@
 """An evaluation's scores as tables, for the terminal and for the report."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from statistics import fmean
 from typing import Any, NamedTuple
 
 from rich import box
 from rich.table import Table
 from rich.text import Text
+
+from foreact.evaluation import summary
 
 NO_SCORE = "–"
 
@@ -35,22 +37,39 @@ def grid(columns: Mapping[str, Mapping[str, Any]]) -> Grid:
 
 
 def headline(scores: Mapping[str, Any]) -> Grid:
-    """The model's scores, beside each baseline's."""
-    methods = {"model": scores, **scores.get("baselines", {})}
-    table = grid({name: _figures(values) for name, values in methods.items()})
-    for key, spread in scores.get("spread", {}).items():
-        if key in table.rows:
-            table.rows[key][0] += f" ± {shown(spread)}"
-    return table
+    """Each model's scores, beside the first one's baselines."""
+    models = scores.get("models", {"model": scores})
+    baselines = next(iter(models.values())).get("baselines", {})
+    # A curve is worth a row when a baseline has it too.
+    curves = dict.fromkeys(key for each in baselines.values() for key in each.get("curves", ()))
+    curves.pop("observed", None)
+    cells = {name: _cells(values, curves) for name, values in (models | baselines).items()}
+    cells = {name: column for name, column in cells.items() if column}
+    keys = dict.fromkeys(key for column in cells.values() for key in column)
+    return Grid([*cells], {key: [c.get(key, NO_SCORE) for c in cells.values()] for key in keys})
 
 
-def _figures(scores: Mapping[str, Any]) -> dict[str, float]:
-    """Whole numbers are counts, not scores. Forecasts are scored only by curves."""
-    figures = {key: value for key, value in scores.items() if isinstance(value, float)}
-    for key in ("p_map", "c_map"):
+def _cells(scores: Mapping[str, Any], curves: Iterable[str]) -> dict[str, str]:
+    cells = {key: shown(value) for key, value in summary.headline(scores).items()}
+    for key in cells:
+        if (spread := scores.get("spread", {}).get(key)) is not None:
+            cells[key] += f" ± {shown(spread)}"
+        if ends := scores.get("intervals", {}).get(key):
+            cells[key] += f"\n({ends['low']:.0f}–{ends['high']:.0f})\nn={ends['count']:,}"
+    for key in curves:
         if points := [y for y in scores.get("curves", {}).get(key, ()) if y is not None]:
-            figures[f"mean {key}"] = fmean(points)
-    return figures
+            cells[f"mean {key}"] = shown(fmean(points))
+    return cells
+
+
+def provenance(scores: Mapping[str, Any]) -> dict[str, Any]:
+    """What the scores are of, in words."""
+    facts = dict(scores.get("provenance", {}))
+    facts |= facts.pop("options", {})
+    return {
+        name.replace("_", " "): ", ".join(value) if isinstance(value, list) else value
+        for name, value in facts.items()
+    }
 
 
 def score_table(scores: Mapping[str, Any]) -> Table:
@@ -58,7 +77,8 @@ def score_table(scores: Mapping[str, Any]) -> Table:
     table = Table("", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     table.columns[0].no_wrap = True
     for index, name in enumerate(columns):
-        table.add_column(Text(name), justify="right", style="" if index else "bold")
+        style = "bold" if index < len(scores.get("models", [scores])) else ""
+        table.add_column(Text(name), justify="right", style=style, overflow="fold")
     for key, cells in rows.items():
         table.add_row(Text(key), *cells)
     return table

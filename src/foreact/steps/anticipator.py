@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from foreact.core.arrays import Floats
+from foreact.core.arrays import Floats, softmax
 from foreact.core.errors import DataError, ModelError
 from foreact.core.frame import Frame
 from foreact.core.model_folder import Part
@@ -14,7 +14,6 @@ from foreact.steps.compact.predictor import CompactPredictor
 from foreact.steps.config import StepsConfig, StepsFacts
 from foreact.steps.encoder import RowMaker
 from foreact.steps.guesses import top_guesses
-from foreact.steps.metrics import softmax
 from foreact.steps.tempagg.predictor import TempAggPredictor
 
 MAX_PAUSE_ROWS = 2000  # a longer pause counts as this many rows, so that it ends quickly

@@ -11,17 +11,16 @@ from foreact.core.arrays import Ints
 from foreact.core.errors import DataError
 from foreact.core.progress import Progress, log
 from foreact.data.dataset import Dataset
-from foreact.data.features import FeatureInfo, Features, FeatureStore, read_features
+from foreact.data.features import Features, FeatureStore, read_features
 from foreact.data.importers.summary import similar_names
 from foreact.data.segments import goal_levels
 from foreact.data.splits import Split
+from foreact.data.steps import NO_LABEL, PARTS, cutoffs_of, numbered, segments_of
 from foreact.data.tables import LINE, refuse_rows
 from foreact.steps.config import Names, StepsConfig, StepsFacts
 from foreact.steps.feature_file import check_same_features
-from foreact.steps.metrics import NO_LABEL
 from foreact.steps.timeline import Corpus, Timeline, onsets
 
-PARTS = ("verb", "noun")
 END_SLACK_S = 1.0  # people round the end of the last step up
 
 
@@ -67,17 +66,6 @@ def load_corpus(
     return Corpus(facts, lines["train"], lines["val"])
 
 
-def segments_of(dataset: Dataset, split: Split, part: str) -> pl.DataFrame:
-    """The segments that start in one part of a split, by video and start."""
-    table = dataset.segment_table.filter(pl.col("video").is_in(getattr(split, part)))
-    table = table.sort("video", "start", maintain_order=True)
-    inside = [
-        bool(split.span(part, video).holds_times(np.array(start)))
-        for video, start in table.select("video", "start").iter_rows()
-    ]
-    return table.filter(pl.Series(inside, dtype=pl.Boolean))
-
-
 def features_of(dataset: Dataset, table: pl.DataFrame) -> Features:
     """The features of the one video in `table`, whose segments must lie inside them."""
     store, labels = FeatureStore(dataset.root), dataset.root / "segments.csv"
@@ -97,20 +85,6 @@ def features_of(dataset: Dataset, table: pl.DataFrame) -> Features:
         "Shorten the step, or convert frame numbers to seconds.",
     )
     return features
-
-
-def cutoffs_of(table: pl.DataFrame, info: FeatureInfo, gap_s: float, least_seen_s: float) -> Ints:
-    """Each segment's last visible row, or -1 where it is too early."""
-    starts = table["start"].to_numpy()
-    rows = info.last_row(starts - gap_s)
-    return np.where(info.last_row(starts - gap_s - least_seen_s) >= 0, rows, -1)
-
-
-def numbered(column: pl.Series, classes: Sequence[str]) -> tuple[Ints, list[str]]:
-    """Each label's class, and `classes` followed by the labels that it lacks."""
-    every = [*classes, *sorted(set(column.drop_nulls()) - set(classes))]
-    places = {name: place for place, name in enumerate(every)}
-    return np.array([places.get(name, NO_LABEL) for name in column], np.int64), every
 
 
 def _warn_of_similar_names(names: Names, path: Path) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import torch.nn.functional as F
 from torch import Tensor
 
+from foreact.data.steps import NO_LABEL
 from foreact.steps.config import GoalLoss
-from foreact.steps.metrics import NO_LABEL
 
 FLOOR = 1e-5  # on the implied chance of a goal
 PAPER_WEIGHT = 5.0

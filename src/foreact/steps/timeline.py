@@ -9,8 +9,8 @@ import numpy as np
 
 from foreact.core.arrays import Floats, Ints
 from foreact.data.features import Features, read_features
+from foreact.data.steps import NO_LABEL
 from foreact.steps.config import StepsFacts
-from foreact.steps.metrics import NO_LABEL, goal_given_action
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,3 +97,11 @@ def goal_priors(corpus: Corpus) -> list[Floats]:
         goal_given_action(actions, goals[:, level], (len(names.actions), len(classes)))
         for level, classes in enumerate(names.goals.values())
     ]
+
+
+def goal_given_action(actions: Ints, goals: Ints, shape: tuple[int, int]) -> Floats:
+    """(A, G) co-occurrence prior of training labels. An action without counts keeps a zero row."""
+    counts = np.zeros(shape, np.float32)
+    labelled = (actions != NO_LABEL) & (goals != NO_LABEL)
+    np.add.at(counts, (actions[labelled], goals[labelled]), 1)
+    return np.asarray(counts / counts.sum(1, keepdims=True).clip(min=1))

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foreact.core.arrays import Floats
-from foreact.core.tube import Tube
-from foreact.tubes.extrapolation import VELOCITY_FRAMES, inside
+from foreact.core.tube import VELOCITY_FRAMES, Tube, inside
 from foreact.tubes.linker import Chain, Linker
 from foreact.tubes.runs import active_runs, filled
 

@@ -7,11 +7,10 @@ import numpy as np
 
 from foreact.core.arrays import Floats
 from foreact.core.boxes import centres, iou_matrix
-from foreact.core.evaluation import Answer, ForecastError
 from foreact.core.results import Actor, Result
-from foreact.core.tube import PERSON
+from foreact.core.tube import PERSON, VELOCITY_FRAMES
 from foreact.data.boxes import NO_TRACK, VideoBoxes
-from foreact.tubes.extrapolation import VELOCITY_FRAMES
+from foreact.evaluation import Answer, ForecastError
 
 MATCH_IOU = 0.5
 METHODS = ("model", "hold_still", "constant_velocity")

@@ -67,6 +67,7 @@ def test_the_saved_predictions_score_as_the_model_did(blocks, report):
     again = foreact.evaluate(blocks, predictions=out / "predictions.csv")
 
     assert {"curves", "baselines", "frame_map@0.5", "person_ap@0.5"} < set(again)
+    assert again.pop("provenance")["labels_checksum"] == scores["provenance"]["labels_checksum"]
     assert again == {key: scores[key] for key in again}
     assert (out / "index.html").is_file()
 

@@ -11,8 +11,8 @@ from foreact.detection.compact.loss import finding_loss, moving_loss
 from foreact.detection.compact.network import DetectorNetwork
 from foreact.detection.compact.samples import Batch, Pool, Sampler
 from foreact.detection.compact.selection import padded, select_people
+from foreact.evaluation.tubes.average_precision import Scene, box_ap
 from foreact.learning.task import Task
-from foreact.tubes.metrics import Scene, box_ap
 
 VALIDATION_FRAMES = 300  # for each data set
 BOX_NOISE = 0.04  # in box sizes: the mover is given detected boxes, not true ones

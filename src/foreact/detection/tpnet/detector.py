@@ -10,11 +10,10 @@ from foreact.core.boxes import iou_matrix
 from foreact.core.detections import Detections
 from foreact.core.frame import Frame
 from foreact.core.model_folder import Part
-from foreact.core.tube import Tube
+from foreact.core.tube import Tube, inside
 from foreact.detection.tpnet.config import TpnetConfig
 from foreact.detection.tpnet.inference import BEFORE_NMS, Candidates, PairInference, select
 from foreact.tracking.track import Track
-from foreact.tubes.extrapolation import inside
 from foreact.tubes.linked_tubes import LinkedTubes
 from foreact.tubes.linker import Linker, Step
 from foreact.tubes.track_tubes import Futures

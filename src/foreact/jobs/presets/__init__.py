@@ -134,7 +134,8 @@ def _fitting(dataset: Dataset, detector: str | None, start: Model | None) -> tup
 
 
 def _names() -> list[str]:
-    return [module.name.replace("_", "-") for module in pkgutil.iter_modules(__path__)]
+    modules = (module.name for module in pkgutil.iter_modules(__path__))
+    return [name.replace("_", "-") for name in modules if not name.startswith("_")]
 
 
 def load_preset(name: str) -> Preset:

@@ -23,8 +23,8 @@ from foreact.core.settings import Settings
 from foreact.core.tube import PERSON
 from foreact.detection.hub.config import KIND, HubConfig
 from foreact.detection.hub.detector import hub_part
-from foreact.jobs.following import detector_files, follower_of
 from foreact.jobs.presets import Job
+from foreact.jobs.presets._recogniser import detector_files, follower_of
 
 
 class Config(Settings):

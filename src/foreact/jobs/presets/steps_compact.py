@@ -2,8 +2,8 @@
 
 from foreact.core.errors import DataError
 from foreact.core.model_folder import PartRecord, Role
-from foreact.jobs.anticipation import train_anticipator
 from foreact.jobs.presets import Job
+from foreact.jobs.presets._anticipator import train_anticipator
 from foreact.steps.compact.config import CompactConfig
 from foreact.steps.compact.training import train_compact
 

@@ -2,8 +2,8 @@
 
 from foreact.core.errors import DataError
 from foreact.core.model_folder import PartRecord, Role
-from foreact.jobs.anticipation import train_anticipator
 from foreact.jobs.presets import Job
+from foreact.jobs.presets._anticipator import train_anticipator
 from foreact.steps.per_track.labels import has_tracks
 from foreact.steps.tempagg.config import TempAggConfig
 from foreact.steps.tempagg.training import train_tempagg

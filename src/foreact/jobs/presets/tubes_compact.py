@@ -15,8 +15,8 @@ from foreact.data.splits import Split
 from foreact.detection.compact.config import DetectorConfig
 from foreact.detection.compact.recall import share_found
 from foreact.detection.compact.training import GRAPHS, train_detector
-from foreact.jobs.following import follower_of
 from foreact.jobs.presets import Job
+from foreact.jobs.presets._recogniser import follower_of
 
 ENOUGH_FOUND = 0.8  # of the labelled boxes; a trained detector that finds fewer is fine-tuned
 FINE_TUNING = {"steps": 600, "learning_rate": 5e-4, "strict_share": 0, "validations": 6}

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foreact.core.arrays import Floats, Ints
+from foreact.core.arrays import Floats, Ints, softmax
 from foreact.steps.compact.statistics import PHASES, STRETCHES, Knowledge
-from foreact.steps.metrics import softmax
 
 SPANS = (0.0, 0.1, 0.4, 2.0, np.inf)  # of the running averages, in median steps
 TRUST = 10.0  # what the rows of one median step count for in the filter

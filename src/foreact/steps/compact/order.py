@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from foreact.core.arrays import Ints
+from foreact.data.steps import NO_LABEL
 from foreact.steps.compact.prototypes import LEAD_IN
 from foreact.steps.compact.statistics import PHASES, Layout, Order
 from foreact.steps.config import Names
-from foreact.steps.metrics import NO_LABEL
 from foreact.steps.timeline import Timeline
 
 SKIPS = (1.0, 0.15, 0.05)  # what a step one, two and three places later counts as a successor

@@ -12,8 +12,8 @@ from typing import Self
 import numpy as np
 
 from foreact.core.arrays import Floats
+from foreact.data.steps import NO_LABEL
 from foreact.steps.compact.statistics import STRETCHES, Layout, Prototypes
-from foreact.steps.metrics import NO_LABEL
 from foreact.steps.timeline import Timeline
 
 LEAD_IN = 0.12  # of the median step: what is seen just before a step's cut-off

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from foreact.core.arrays import Bools, Floats, Ints
+from foreact.data.steps import NO_LABEL
 from foreact.steps.compact.memory import Memory
 from foreact.steps.compact.prototypes import held_rows
 from foreact.steps.compact.statistics import Knowledge
-from foreact.steps.metrics import NO_LABEL
 from foreact.steps.timeline import Timeline
 
 SCORES_AT_ONCE = 50_000_000  # videos run side by side, up to this many scores with their padding

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 
 from foreact.core.arrays import Floats, Ints
+from foreact.evaluation.ranking import mean_recall
 from foreact.learning.task import Task
 from foreact.steps.compact.config import CompactConfig
 from foreact.steps.compact.network import CompactNetwork
 from foreact.steps.compact.samples import Samples
 from foreact.steps.loss import cross_entropy, goal_terms
-from foreact.steps.metrics import mean_recall
 
 
 class Batch(NamedTuple):

@@ -11,8 +11,8 @@ from foreact.core.errors import DataError
 from foreact.data.dataset import Dataset
 from foreact.data.segments import goal_levels
 from foreact.data.splits import Split
+from foreact.data.steps import NO_LABEL
 from foreact.data.tables import refuse_rows
-from foreact.steps.metrics import NO_LABEL
 from foreact.steps.per_track.config import IntentNames
 from foreact.tracking.labelled import LabelledTrack, labelled_tracks
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from foreact.core.arrays import Ints
-from foreact.steps.metrics import NO_LABEL
+from foreact.data.steps import NO_LABEL
 from foreact.steps.per_track.config import IntentConfig, IntentNames
 from foreact.steps.per_track.labels import Story
 from foreact.tracking.network import half_mirrored

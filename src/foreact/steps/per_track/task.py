@@ -10,11 +10,11 @@ from foreact.core.errors import DataError
 from foreact.learning.hardware import send_to_device
 from foreact.learning.task import MuonAdamW, Task
 from foreact.steps.loss import cross_entropy, goal_terms
-from foreact.steps.metrics import goal_given_action
 from foreact.steps.per_track.config import IntentConfig, IntentNames
 from foreact.steps.per_track.labels import Story
 from foreact.steps.per_track.network import IntentNetwork
 from foreact.steps.per_track.samples import Batch, Sampler
+from foreact.steps.timeline import goal_given_action
 
 VALIDATION_SAMPLES = 4096
 

@@ -9,10 +9,10 @@ from torch import Tensor
 
 from foreact.core.arrays import Floats, Ints
 from foreact.core.settings import Schedule
+from foreact.evaluation.ranking import mean_recall
 from foreact.learning.task import Task, epoch_batch
 from foreact.steps.config import GoalLoss
 from foreact.steps.loss import cross_entropy, goal_terms
-from foreact.steps.metrics import mean_recall
 from foreact.steps.tempagg.config import TempAggConfig
 from foreact.steps.tempagg.network import Logits, TempAgg
 from foreact.steps.tempagg.snippets import Snippets

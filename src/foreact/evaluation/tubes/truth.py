@@ -1,16 +1,22 @@
 """What the labels say about the videos that are scored."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from foreact.core.arrays import Floats, Ints
+from foreact.core.errors import DataError
 from foreact.core.tube import PERSON
 from foreact.data.boxes import NO_TRACK
 from foreact.data.dataset import Dataset
+from foreact.data.footage import check_length
 from foreact.data.splits import Split
-from foreact.tubes.table import TubeTable, meetings
+from foreact.data.tables import read_table
+from foreact.evaluation.tubes.table import TubeTable, meetings
+from foreact.video.files import survey
 
 ENDLESS = 2**31  # the stop of a video whose length is unknown
 
@@ -23,6 +29,7 @@ class Extent(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Truth:
     videos: list[str]
+    known_videos: set[str]  # the data set's, scored or not
     classes: list[str]
     lengths: Ints  # (V,) in frames, ENDLESS where unknown
     sizes: Floats  # (V, 2) width and height, infinite where unknown
@@ -33,6 +40,8 @@ class Truth:
     actions: TubeTable  # single boxes, by class
     people: TubeTable  # single boxes, one a person
     ignored: TubeTable
+    prior: Floats  # (C,) how common each class is in training
+    has_bystanders: bool  # whether people who do none of the actions are labelled
 
     @property
     def lengths_known(self) -> bool:
@@ -58,8 +67,9 @@ class Truth:
         return _within(table, self.windows)
 
 
-def read_truth(dataset: Dataset, split: Split, part: str, extents: list[Extent]) -> Truth:
+def read_truth(dataset: Dataset, split: Split, part: str) -> Truth:
     videos, classes = getattr(split, part), dataset.actions
+    extents = [_extent(dataset, video) for video in videos]
     runs = [_windows(dataset, split, part, *each) for each in zip(videos, extents, strict=True)]
     starts, stops = np.concatenate(runs).T
     owners = np.repeat(np.arange(len(videos)), list(map(len, runs)))
@@ -77,8 +87,9 @@ def read_truth(dataset: Dataset, split: Split, part: str, extents: list[Extent])
     every = TubeTable.of_boxes(owners, frames, boxes, np.ones(len(frames)), labels)
     acting = ~ignore & (labels >= 0)
     tubes = TubeTable.of_tubes((each.tubes() for each in rows), classes)
-    return Truth(
+    truth = Truth(
         videos,
+        _known_videos(dataset),
         classes,
         np.array([extent.frames for extent in extents]),
         np.array([extent.size for extent in extents], float),
@@ -90,7 +101,38 @@ def read_truth(dataset: Dataset, split: Split, part: str, extents: list[Extent])
         # Two actions at once are two rows with one box.
         people=_within(every[~ignore].unlabelled().distinct(), windows),
         ignored=every[ignore].unlabelled(),
+        prior=_prior(dataset, {*split.train, *split.val} or set(videos)),
+        has_bystanders=PERSON in dataset.box_table["label"],
     )
+    if not truth.people:
+        raise DataError(
+            f"{dataset.root / 'boxes.csv'}: the {part} videos have no boxes to score against. "
+            "Label some, or choose another --split."
+        )
+    return truth
+
+
+def _extent(dataset: Dataset, video: str) -> Extent:
+    """As the data set states it, or else from the video itself."""
+    frames, size = dataset.facts(video).frames, dataset.facts(video).size
+    if not (frames and size) and dataset.has_video(video):
+        times_s, size = survey(dataset.video_path(video))
+        frames = frames or len(times_s)
+    check_length(dataset, video, frames or ENDLESS)
+    return Extent(frames or ENDLESS, size or Extent().size)
+
+
+def _known_videos(dataset: Dataset) -> set[str]:
+    """A video with nobody in it may be named in splits.csv alone."""
+    path = dataset.root / "splits.csv"
+    listed = read_table(path, {"video": pl.String})["video"] if path.is_file() else ()
+    return {*dataset.videos, *listed}
+
+
+def _prior(dataset: Dataset, videos: set[str]) -> Floats:
+    """(C,) one more than the number of `videos` with each class."""
+    counts = Counter(r.names[c] for r in map(dataset.boxes, videos) for c in np.unique(r.labels))
+    return np.array([1.0 + counts[name] for name in dataset.actions])
 
 
 def _windows(dataset: Dataset, split: Split, part: str, video: str, extent: Extent) -> Ints:

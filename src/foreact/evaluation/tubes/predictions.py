@@ -11,9 +11,9 @@ from foreact.core.errors import DataError, suggest
 from foreact.core.tube import PERSON
 from foreact.data.boxes import CORNERS, read_boxes
 from foreact.data.tables import LINE, refuse_rows, write_table
-from foreact.tubes.metrics import survivors
-from foreact.tubes.table import TubeTable, origins, ranges
-from foreact.tubes.truth import ENDLESS, Truth
+from foreact.evaluation.tubes.average_precision import survivors
+from foreact.evaluation.tubes.table import TubeTable, origins, ranges
+from foreact.evaluation.tubes.truth import ENDLESS, Truth
 
 WHOLE = 100
 SHARES = tuple(range(10, WHOLE + 1, 10))  # percent of a video
@@ -35,7 +35,7 @@ class Predictions:
         return self.by_share.get(share if len(self.by_share) > 1 else WHOLE)
 
 
-def read_predictions(path: Path, truth: Truth, known_videos: Collection[str]) -> Predictions:
+def read_predictions(path: Path, truth: Truth) -> Predictions:
     """Rows about videos that are known but not scored are left out."""
     table = read_boxes(path, dict.fromkeys(["score", "frame_score", "observed"], pl.Float64))
     refuse_rows(table, path, pl.col("score").is_null(), "the score is missing. Give each row one.")
@@ -48,7 +48,7 @@ def read_predictions(path: Path, truth: Truth, known_videos: Collection[str]) ->
         pl.col("frame") >= pl.when(observed=WHOLE).then("length").otherwise(ENDLESS),
         "frame is {frame}, but {video} has {length} frames. Count frames from 0.",
     )
-    _refuse_unknown(table, path, "video", known_videos)
+    _refuse_unknown(table, path, "video", truth.known_videos)
     _refuse_unknown(table, path, "label", [*truth.classes, PERSON])
     own_scores = pl.col("frame_score").is_not_null().any() & (pl.col("label") != PERSON)
     table = table.with_columns(

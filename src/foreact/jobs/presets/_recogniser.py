@@ -1,4 +1,4 @@
-"""A detector's tracks on training videos, made by a stream as they will be in use."""
+"""What the action presets share: a detector's tracks, made by a stream as they will be in use."""
 
 from collections.abc import Iterable, Iterator, Sequence
 

@@ -5,8 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foreact.tubes.metrics import Scene, average_precision, box_ap, survivors, video_ap
-from foreact.tubes.table import TubeTable, meetings, tube_iou
+from foreact.evaluation.tubes.average_precision import (
+    Scene,
+    average_precision,
+    box_ap,
+    survivors,
+    video_ap,
+)
+from foreact.evaluation.tubes.table import TubeTable, meetings, tube_iou
 from tests.support.oracles import Oracle
 from tests.support.tubes import sliding
 

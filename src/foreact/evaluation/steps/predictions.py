@@ -8,9 +8,9 @@ import polars as pl
 from foreact.core.errors import DataError
 from foreact.core.progress import log
 from foreact.data.segments import GOALS
+from foreact.data.steps import PARTS, numbered
 from foreact.data.tables import LINE, SECONDS, Columns, read_table, refuse_rows, write_table
-from foreact.steps.corpus import PARTS, numbered
-from foreact.steps.scoring import Ranking, Rankings
+from foreact.evaluation.ranking import Ranking, Rankings
 
 KINDS = ["action", *PARTS, *GOALS, "now"]
 KEYS: Columns = {"video": pl.String, "start": SECONDS}

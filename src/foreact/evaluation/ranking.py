@@ -1,10 +1,24 @@
 """Scores of ranked classes. A label of -1 is skipped, and ties go to the lower class."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
-from foreact.core.arrays import Bools, Floats, Ints
+from foreact.core.arrays import Bools, Floats, Ints, softmax
+from foreact.data.steps import NO_LABEL
 
-NO_LABEL = -1
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Scores of one kind of label for N segments. -inf is no answer."""
+
+    classes: Sequence[str]
+    scores: Floats  # (N, C)
+
+
+# By column of segments.csv. "now" ranks the actions for the middle of each segment.
+Rankings = Mapping[str, Ranking]
 
 
 def hits(scores: Floats, labels: Ints, k: int) -> Bools:
@@ -42,19 +56,6 @@ def fuse_views(logits: Floats | Bools, segments: Ints) -> Floats:
     return sums / np.bincount(segments)[:, None]
 
 
-def softmax(logits: Floats) -> Floats:
-    weights = np.exp(logits - logits.max(-1, keepdims=True))
-    return np.asarray(weights / weights.sum(-1, keepdims=True))
-
-
 def marginal(action_logits: Floats, class_of_action: Ints, classes: int) -> Floats:
     """(N, classes) chances of verbs or nouns, for a model without heads for them."""
     return np.asarray(softmax(action_logits) @ (class_of_action[:, None] == np.arange(classes)))
-
-
-def goal_given_action(actions: Ints, goals: Ints, shape: tuple[int, int]) -> Floats:
-    """(A, G) co-occurrence prior of training labels. An action without counts keeps a zero row."""
-    counts = np.zeros(shape, np.float32)
-    labelled = (actions != NO_LABEL) & (goals != NO_LABEL)
-    np.add.at(counts, (actions[labelled], goals[labelled]), 1)
-    return np.asarray(counts / counts.sum(1, keepdims=True).clip(min=1))

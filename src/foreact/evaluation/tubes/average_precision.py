@@ -1,14 +1,15 @@
-"""Average precision of boxes and tubes, by the ACT protocol. Never sees a model."""
+"""Average precision of boxes and tubes, by the ACT protocol."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from foreact.core.arrays import Bools, Floats
-from foreact.tubes.table import TubeTable, meetings, tube_iou
+from foreact.core.arrays import Bools, Floats, Ints
+from foreact.evaluation.tubes.table import TubeTable, meetings, tube_iou
 
 TUBE_NMS_IOU = 0.3
+SHUFFLED_GUESSES, MIN_SHUFFLES, MAX_SHUFFLES = 400_000, 2, 500  # fewer guesses need more orders
 
 
 class Scene(NamedTuple):
@@ -45,9 +46,11 @@ def video_ap(
     thresholds: Sequence[float],
     *,
     envelope: bool = False,
+    shuffled: bool = False,
 ) -> Floats:
     """`average_precision` of the tubes that suppression leaves."""
-    return average_precision(tubes[survivors(tubes)], truth, classes, thresholds, envelope=envelope)
+    kept = tubes[survivors(tubes)]
+    return average_precision(kept, truth, classes, thresholds, envelope=envelope, shuffled=shuffled)
 
 
 def average_precision(
@@ -58,21 +61,32 @@ def average_precision(
     *,
     ignored: TubeTable | None = None,
     envelope: bool = False,
+    shuffled: bool = False,
 ) -> Floats:
     """(thresholds, classes) from 0 to 1; NaN for a class without truth.
 
     `ignored` holds boxes of any class that are neither found nor missed. The area under the
-    precision-recall points is ACT's trapezoid, or with `envelope` that of VOC.
+    precision-recall points is ACT's trapezoid, or with `envelope` that of VOC. `shuffled` is
+    for guesses whose scores rank nothing: it gives the mean over many orders of the videos.
     """
     hits, counted = judge(guesses, truth, thresholds, ignored)
     order = np.lexsort((-guesses.scores, guesses.labels))
     ends = np.cumsum(np.bincount(guesses.labels, minlength=classes))
     wanted = np.bincount(truth.labels, minlength=classes)
     areas = np.full((len(thresholds), classes), np.nan)
+    shuffles = min(max(SHUFFLED_GUESSES // max(hits.size, 1), MIN_SHUFFLES), MAX_SHUFFLES)
     for label, ranked in enumerate(np.split(order, ends[:-1])):
         if wanted[label]:
-            areas[:, label] = _area(hits[:, ranked], counted[:, ranked], envelope) / wanted[label]
+            orders = _shuffled(ranked, guesses.videos, shuffles) if shuffled else ranked[None]
+            each = _area(hits[:, orders], counted[:, orders], envelope)
+            areas[:, label] = each.mean(1) / wanted[label]
     return areas
+
+
+def _shuffled(rows: Ints, videos: Ints, count: int) -> Ints:
+    """(count, rows) orders of `rows` in which each video's stay together."""
+    lots = np.random.default_rng(0).random((count, 1 + videos.max(initial=0)))
+    return rows[np.argsort(lots[:, videos[rows]], kind="stable")]
 
 
 def judge(
@@ -118,10 +132,10 @@ def survivors(tubes: TubeTable, threshold: float = TUBE_NMS_IOU) -> Bools:
 
 def _area(hits: Bools, counted: Bools, envelope: bool) -> Floats:
     """For each row of ranked guesses, the sum of the precisions at which recall rises."""
-    found, made = hits.cumsum(1), counted.cumsum(1)
+    found, made = hits.cumsum(-1), counted.cumsum(-1)
     precision = np.where(made, found / np.maximum(made, 1), 1)
     if envelope:
-        heights = np.maximum.accumulate(precision[:, ::-1], axis=1)[:, ::-1]
+        heights = np.maximum.accumulate(precision[..., ::-1], axis=-1)[..., ::-1]
     else:
-        heights = (precision + np.c_[np.ones(len(hits)), precision][:, :-1]) / 2
-    return np.asarray((heights * hits).sum(1))
+        heights = (precision + np.insert(precision, 0, 1, axis=-1)[..., :-1]) / 2
+    return np.asarray((heights * hits).sum(-1))

@@ -2,8 +2,16 @@ import numpy as np
 import polars as pl
 import pytest
 
-from foreact.steps.metrics import accuracy, class_recalls, fuse_views, hits, marginal, mean_recall
-from foreact.steps.scoring import Ranking, score_segments
+from foreact.evaluation.ranking import (
+    Ranking,
+    accuracy,
+    class_recalls,
+    fuse_views,
+    hits,
+    marginal,
+    mean_recall,
+)
+from foreact.evaluation.steps import score_segments
 
 KINDS = ("action", "verb", "noun")
 

@@ -2,12 +2,14 @@ import json
 import os
 from dataclasses import replace
 
+import polars as pl
 import pytest
 
 import foreact
 from foreact import ForeactError
-from foreact.jobs.evaluation import Request
-from foreact.jobs.evaluation.tubes import score
+from foreact.evaluation.tubes import score
+from foreact.evaluation.tubes.predictions import read_predictions
+from foreact.evaluation.tubes.truth import read_truth
 from tests.support.oracles import Oracle
 from tests.support.tubes import sliding, write_dataset, write_tubes
 
@@ -89,7 +91,9 @@ def test_a_wrong_answer_is_a_worse_mistake_than_a_surer_runner_up(dataset):
     guesses = [("a", sliding("sit", 0, 10, score=0.8)), ("b", sliding("run", 0, 10, score=0.3))]
     path = write_tubes(dataset.parent / "predictions.csv", [TRUTH[0], *guesses])
 
-    mistakes = score(Request(foreact.Dataset(dataset), predictions=path)).mistakes
+    data = foreact.Dataset(dataset)
+    truth = read_truth(data, data.split(), "test")
+    mistakes = score(read_predictions(path, truth), truth).mistakes
 
     assert [(m.video, m.truth, m.predicted) for m in mistakes] == [
         ("b", "sit", "run"),
@@ -104,6 +108,34 @@ def test_frames_that_nobody_labelled_are_not_scored(tmp_path):
     scores = scored(data, [("a", sliding("run", 20, 5, score=2)), ("a", sliding("run", 0, 19))])
 
     assert scores["frame_map@0.5"] == scores["video_map@0.5"] == 100
+
+
+def test_exact_predictions_score_100_on_a_table_of_every_tenth_frame(tmp_path):
+    tubes = [("a", sliding("run", 0, 41, speed=2)), ("b", sliding("sit", 0, 41))]
+    data = write_dataset(tmp_path / "data", tubes)
+    table = pl.read_csv(data / "boxes.csv")
+    table.filter(pl.col("frame") % 10 == 0).write_csv(data / "boxes.csv")
+
+    scores = scored(data, tubes)
+
+    assert scores["frame_map@0.5"] == scores["video_map@0.5"] == 100
+
+
+def test_the_class_prior_is_the_mean_over_ties_and_not_one_draw(tmp_path):
+    tubes = [(f"v{n}", sliding(f"class{n}", 0, 3)) for n in range(6)]
+
+    scores = scored(write_dataset(tmp_path / "data", tubes), tubes)
+
+    prior = scores["baselines"]["class_prior"]
+    assert prior["accuracy"] == pytest.approx(100 / 6)
+    # A class's one true video is as likely at any rank, and the trapezoid halves all but the first.
+    expected = 100 * (1 + sum(0.5 / rank for rank in range(2, 7))) / 6
+    assert prior["video_map@0.5"] == pytest.approx(expected, abs=2.5)
+    assert scores["intervals"]["accuracy"]["count"] == 6
+
+
+def test_a_video_that_the_predictions_lack_is_named(dataset):
+    assert "no box in 1 of the 2 scored videos, such as b" in scored(dataset, TRUTH[:1])["notes"][0]
 
 
 def test_several_splits_give_mean_and_spread_and_list_classes_without_truth(tmp_path):
