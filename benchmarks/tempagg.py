@@ -17,7 +17,7 @@ from foreact.learning.hardware import tuned_cpu
 from foreact.steps.config import GoalLoss
 from foreact.steps.tempagg.config import TempAggConfig
 from foreact.steps.tempagg.network import Summed, TempAgg
-from foreact.steps.tempagg.task import Batch, loss_terms
+from foreact.steps.tempagg.training import Batch, loss_terms
 from tests.support.plain_attention import use_plain_formula
 
 CLASSES, GOALS = {"action": 1064, "verb": 17, "noun": 90}, [161, 30]

@@ -22,13 +22,13 @@ from foreact.evaluation.ranking import accuracy, mean_recall
 from foreact.learning.loop import fit
 from foreact.learning.task import Net, Run, Task
 from foreact.steps.compact.config import CompactConfig
-from foreact.steps.compact.samples import Samples, joined, take_samples
+from foreact.steps.compact.samples import Samples, concatenated, take_samples
 from foreact.steps.compact.task import inputs_of
-from foreact.steps.compact.training import Groundwork, head_task, prepare
+from foreact.steps.compact.training import HeadData, head_task, prepare
 from foreact.steps.config import StepsConfig
 from foreact.steps.corpus import load_corpus
 from foreact.steps.tempagg.config import TempAggConfig
-from foreact.steps.tempagg.task import TempAggTask
+from foreact.steps.tempagg.training import TempAggTask
 from foreact.steps.timeline import Corpus, onsets
 
 Answers = list[tuple[Floats, Ints]]  # logits and labels, of the validation and the test part
@@ -66,14 +66,16 @@ def trained(task: Task[Net, Any], seed: int) -> Net:
 
 
 @lru_cache(2)
-def groundwork(corpus: Corpus, tested: Corpus, seed: int) -> tuple[Groundwork, Samples]:
+def head_data(corpus: Corpus, tested: Corpus, seed: int) -> tuple[HeadData, Samples]:
     """What comes before the compact head is the same for every loss."""
     work = prepare(corpus, CompactConfig(), Run(Path(), seed))
-    return work, joined(take_samples(tested.val, work.knowledge, 1, 0, np.random.default_rng()))
+    return work, concatenated(
+        take_samples(tested.val, work.statistics, 1, 0, np.random.default_rng())
+    )
 
 
 def compact(corpus: Corpus, tested: Corpus, config: CompactConfig, seed: int) -> Answers:
-    work, test = groundwork(corpus, tested, seed)
+    work, test = head_data(corpus, tested, seed)
     network = trained(head_task(work, config, seed), seed)
     return [
         (network(*inputs_of(part, np.arange(len(part.next))))[0][:, :-1].numpy(), part.next)
@@ -84,7 +86,7 @@ def compact(corpus: Corpus, tested: Corpus, config: CompactConfig, seed: int) ->
 def tempagg(corpus: Corpus, tested: Corpus, config: TempAggConfig, seed: int) -> Answers:
     task = TempAggTask(corpus, config, seed)
     network = trained(task, seed)
-    return [task.foresee(network, onsets(part)) for part in (corpus.val, tested.val)]
+    return [task.predict(network, onsets(part)) for part in (corpus.val, tested.val)]
 
 
 def compare(

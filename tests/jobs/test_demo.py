@@ -3,8 +3,8 @@ import json
 import pytest
 
 from foreact.core.errors import SettingError
+from foreact.data.synthetic_procedure import DRINKS
 from foreact.jobs import demo
-from foreact.steps.synthetic import DRINKS
 
 
 def test_the_demo_learns_its_drawings_and_follows_a_new_video(tmp_path, monkeypatch):

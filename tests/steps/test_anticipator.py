@@ -13,8 +13,8 @@ from foreact.core.progress import QUIET
 from foreact.data.dataset import Dataset
 from foreact.data.features import FeatureInfo, FeatureStore
 from foreact.steps.compact.config import CompactConfig
-from foreact.steps.compact.samples import joined, take_samples
-from foreact.steps.compact.statistics import Knowledge
+from foreact.steps.compact.samples import concatenated, take_samples
+from foreact.steps.compact.statistics import Statistics
 from foreact.steps.corpus import load_corpus
 from tests.support.procedures import QUICK, RATE, WIDTH
 
@@ -51,18 +51,20 @@ def test_streamed_scores_are_the_evaluated_ones(trained, recipes, tmp_path, pres
             assert shares(guesses) == pytest.approx(evaluated, abs=1e-3)
 
 
-def test_a_stream_has_the_clues_that_training_had_from_thinned_rows(train, recipes):
+def test_a_stream_has_the_features_that_training_had_from_thinned_rows(train, recipes):
     model = train(recipes, max_rate=2, steps=20)
     split = Dataset(recipes).split()
     line = load_corpus([(Dataset(recipes), split)], CompactConfig(), QUIET).val[0]
-    knowledge = Knowledge.load(model.read("knowledge.npz"))
-    samples = joined(take_samples([line.thinned(2)], knowledge, 1, 0, np.random.default_rng()))
+    statistics = Statistics.load(model.read("knowledge.npz"))
+    samples = concatenated(
+        take_samples([line.thinned(2)], statistics, 1, 0, np.random.default_rng())
+    )
 
     results = streamed(model, line.read().rows)
 
     for place, cutoff in enumerate(line.cutoffs):
-        clues = (np.ascontiguousarray(kind[place : place + 1]) for kind in samples[:3])
-        best = softmax(model.graph("anticipator", None)(*clues)[0])[0, :-1].max()
+        features = (np.ascontiguousarray(kind[place : place + 1]) for kind in samples[:3])
+        best = softmax(model.graph("anticipator", None)(*features)[0])[0, :-1].max()
         assert results[cutoff].next[0].score == pytest.approx(best, abs=2e-4)
 
 

@@ -11,7 +11,7 @@ from foreact.data.dataset import Dataset
 from foreact.data.features import FeatureInfo, FeatureStore
 from foreact.steps.corpus import load_corpus
 from foreact.steps.tempagg.config import TempAggConfig
-from foreact.steps.tempagg.task import TempAggTask
+from foreact.steps.tempagg.training import TempAggTask
 from tests.support.procedures import (
     QUICK,
     RECIPES,

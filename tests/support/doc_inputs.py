@@ -9,7 +9,7 @@ import polars as pl
 from foreact import import_labels
 from foreact.core.model_folder import BUILTIN
 from foreact.data.csv_text import write_csv
-from foreact.steps.synthetic import draw_video, plan
+from foreact.data.synthetic_procedure import draw_video, plan
 from tests.support import blocks
 from tests.support.labels import cvat, cvat_box, cvat_task, cvat_track
 from tests.support.videos import street, write_video

@@ -9,10 +9,10 @@ from foreact.core.errors import require_extra
 from foreact.core.progress import QUIET, Progress
 from foreact.core.writing import check_unused, writing_in
 from foreact.data.csv_text import write_csv
+from foreact.data.synthetic_procedure import DRINKS, draw_video, plan
 from foreact.jobs.evaluate import evaluate
 from foreact.jobs.run import run
 from foreact.jobs.train import train
-from foreact.steps.synthetic import DRINKS, draw_video, plan
 
 PARTS = ("train",) * 5 + ("val", "test", "test")  # one video of each drink for each
 

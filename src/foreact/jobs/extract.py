@@ -25,7 +25,7 @@ from foreact.data.features import MAX_RATE, SUFFIXES, FeatureInfo, FeatureStore
 from foreact.data.folders import names_under
 from foreact.jobs.parallel import Note, Parallelism
 from foreact.steps.config import StepsFacts
-from foreact.steps.encoder import RowMaker
+from foreact.steps.encoder import FrameEncoder
 from foreact.steps.feature_file import check_same_features
 
 DEFAULT_ENCODER = "mobilenetv4_conv_small.e2400_r224_in1k"
@@ -209,10 +209,10 @@ class _Extractor:
 
     def write(self, video: str, note: Note) -> None:
         dataset, store = self.dataset, self.store
-        maker, rows = RowMaker(self._graph, store.info()), []
+        encoder, rows = FrameEncoder(self._graph, store.info()), []
         origin = _quick_origin(dataset, video) | {"content": _content(dataset.video_path(video))}
         for frame in dataset.open(video):
-            rows += [row for row, count in maker.step(frame) for _ in range(count)]
+            rows += [row for row, count in encoder.step(frame) for _ in range(count)]
             note(f"{frame.time_s:.0f} s of {video}")
         path = store.folder / f"{video}{_ORIGIN}"
         with uninterrupted():

@@ -1,5 +1,6 @@
 """Says the current step, the next one and the goal, from frames or from rows of features."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
@@ -9,13 +10,13 @@ from foreact.core.arrays import Floats, softmax
 from foreact.core.errors import DataError, ModelError
 from foreact.core.frame import Frame
 from foreact.core.model_folder import Part
-from foreact.core.results import Intent
+from foreact.core.results import Guess, Intent
 from foreact.steps.compact.predictor import CompactPredictor
 from foreact.steps.config import StepsConfig, StepsFacts
-from foreact.steps.encoder import RowMaker
-from foreact.steps.guesses import top_guesses
+from foreact.steps.encoder import FrameEncoder
 from foreact.steps.tempagg.predictor import TempAggPredictor
 
+TOP_K = 5
 MAX_PAUSE_ROWS = 2000  # a longer pause counts as this many rows, so that it ends quickly
 
 
@@ -50,14 +51,14 @@ class Anticipator:
     def __init__(self, part: Part, device: str | None) -> None:
         self._model, self._device, self._facts = part.model, device, part.facts(StepsFacts)
         self._predictor = new_predictor(part, self._facts, device)
-        self._maker: RowMaker | None = None
+        self._encoder: FrameEncoder | None = None
         self._start_s: float | None = None
         self._rows = 0
         self._intent = Intent()
 
     def step(self, frame: Frame) -> Intent:
-        self._maker = self._maker or self._row_maker()
-        if rows := self._maker.step(frame):
+        self._encoder = self._encoder or self._new_encoder()
+        if rows := self._encoder.step(frame):
             for row, count in rows:
                 self._add(row, count)
             self._intent = self._answer()
@@ -97,11 +98,17 @@ class Anticipator:
             top_guesses(names.goals[level], softmax(logits[level])) if level else None,
         )
 
-    def _row_maker(self) -> RowMaker:
+    def _new_encoder(self) -> FrameEncoder:
         info = self._facts.features
         if info.side is None:
             raise ModelError(
                 f"{self._model.folder}: trained on features from {info.encoder} that `foreact "
                 "extract` did not make, so it cannot watch video. Run it on a feature file."
             )
-        return RowMaker(self._model.graph("encoder", self._device), info)
+        return FrameEncoder(self._model.graph("encoder", self._device), info)
+
+
+def top_guesses(names: Sequence[str], chances: Floats) -> tuple[Guess, ...]:
+    """The five likeliest, best first. Ties go to the lower class, as in the metrics."""
+    best = np.argsort(-chances, kind="stable")[:TOP_K]
+    return tuple(Guess(names[index], round(float(chances[index]), 4)) for index in best)

@@ -11,7 +11,7 @@ from foreact.data.features import TIME_TOLERANCE_S, FeatureInfo
 from foreact.video.pictures import resize
 
 
-class RowMaker:
+class FrameEncoder:
     """Row i encodes the picture that was on screen i / rate seconds after the first frame.
 
     Taking the first frame after that moment instead would let a row see past its own time.

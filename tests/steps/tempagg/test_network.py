@@ -8,7 +8,7 @@ from foreact.steps.config import GoalLoss
 from foreact.steps.tempagg import attention
 from foreact.steps.tempagg.config import TempAggConfig
 from foreact.steps.tempagg.network import TempAgg
-from foreact.steps.tempagg.task import Batch, loss_terms
+from foreact.steps.tempagg.training import Batch, loss_terms
 from tests.support.plain_attention import plain_formula
 
 KINDS = ["action", "verb", "noun"]

@@ -13,7 +13,7 @@ from foreact.jobs.evaluate.request import Request
 from foreact.motion.forecaster import Forecaster
 from foreact.steps.per_track.config import IntentConfig
 from foreact.steps.per_track.intents import TrackIntents
-from foreact.steps.per_track.labels import Story, stories_of
+from foreact.steps.per_track.labels import TrackSequence, track_sequences
 
 
 def evaluate_forecasts(request: Request) -> Evaluation:
@@ -33,40 +33,40 @@ def evaluate_intent(request: Request) -> Evaluation:
     request.refuse_settings()
     part, split = request.parts["intent"], request.split
     model, gap_s = TrackIntents(part, request.device), part.config(IntentConfig).gap_s
-    stories, trained = (
-        [story for story in stories_of(request.dataset, split, name) if len(story.segments)]
+    sequences, trained = (
+        [each for each in track_sequences(request.dataset, split, name) if len(each.segments)]
         for name in (request.part, "train")
     )
-    labels = _labels(stories, model, gap_s)
-    if not stories or (labels["next"] == NO_LABEL).all():
+    labels = _labels(sequences, model, gap_s)
+    if not sequences or (labels["next"] == NO_LABEL).all():
         raise DataError(
             f"{request.dataset.root / 'segments.csv'}: no {request.part} track has steps for "
             f"{gap_s:g} s. Label some, or choose another --split."
         )
     each = [
-        model.chances(story.track.histories_at(intent.sampled_rows(story.track.times_s)))
-        for story in request.progress.over(stories, "Reading the tracks", len(stories))
+        model.chances(sequence.track.histories_at(intent.sampled_rows(sequence.track.times_s)))
+        for sequence in request.progress.over(sequences, "Reading the tracks", len(sequences))
     ]
     chances = {kind: np.concatenate([one[kind] for one in each]) for kind in each[0]}
     truth = intent.Truth(
         labels,
-        _labels(trained or stories, model, gap_s),
+        _labels(trained or sequences, model, gap_s),
         model.classes["next"],
-        len({(story.track.video, story.track.name) for story in stories}),
+        len({(sequence.track.video, sequence.track.name) for sequence in sequences}),
         gap_s,
         f"the labelled {request.part} tracks of {split.name}",
     )
     return intent.score(chances, truth)
 
 
-def _labels(stories: Sequence[Story], model: TrackIntents, gap_s: float) -> intent.Labels:
+def _labels(sequences: Sequence[TrackSequence], model: TrackIntents, gap_s: float) -> intent.Labels:
     found: dict[str, list[Ints]] = defaultdict(list)
-    for story in stories:
-        now_s = story.track.times_s[intent.sampled_rows(story.track.times_s)]
+    for sequence in sequences:
+        now_s = sequence.track.times_s[intent.sampled_rows(sequence.track.times_s)]
         actions = model.classes["now"]
         for kind, times_s in {"now": now_s, "next": now_s + gap_s}.items():
-            found[kind].append(story.labels("action", actions, times_s))
-        found["soon"].append(story.labels("action", actions, now_s[:, None] + intent.SOON_S))
+            found[kind].append(sequence.labels("action", actions, times_s))
+        found["soon"].append(sequence.labels("action", actions, now_s[:, None] + intent.SOON_S))
         for level in model.classes.keys() - {"now", "next"}:
-            found[level].append(story.labels(level, model.classes[level], now_s))
+            found[level].append(sequence.labels(level, model.classes[level], now_s))
     return {kind: np.concatenate(parts) for kind, parts in found.items()}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foreact.core.arrays import Floats, Ints, softmax
-from foreact.steps.compact.statistics import PHASES, STRETCHES, Knowledge
+from foreact.steps.compact.statistics import PHASES, STRETCHES, Statistics
 
 SPANS = (0.0, 0.1, 0.4, 2.0, np.inf)  # of the running averages, in median steps
 TRUST = 10.0  # what the rows of one median step count for in the filter
@@ -15,7 +15,7 @@ DONE_AFTER = 0.3  # median steps spent in a step
 TINY = 1e-4
 
 
-class Clues(NamedTuple):
+class HeadFeatures(NamedTuple):
     """What the head reads: the same few numbers for each class, so that it has few weights."""
 
     steps: Floats  # (B, N, F) for each step of each procedure
@@ -26,9 +26,9 @@ class Clues(NamedTuple):
 class Memory:
     """Running averages of the prototypes' scores, and a hidden Markov filter for each procedure."""
 
-    def __init__(self, knowledge: Knowledge, videos: int = 1) -> None:
-        self._layout, self._order = layout, order = knowledge.layout, knowledge.order
-        classes, procedures = knowledge.prototypes.weights.shape[1] // 2, len(layout.actions)
+    def __init__(self, statistics: Statistics, videos: int = 1) -> None:
+        self._layout, self._order = layout, order = statistics.layout, statistics.order
+        classes, procedures = statistics.prototypes.weights.shape[1] // 2, len(layout.actions)
         kinds = np.arange(len(STRETCHES))[:, None, None]
         self._columns = kinds * layout.action_count + layout.actions  # (stretches, G, K)
         self._spans = np.clip(np.array(SPANS) * layout.step_rows, 1, layout.longest_rows)
@@ -97,10 +97,10 @@ class Memory:
         """Where the (B, G, K) chances go next: by the usual order, and seldom to a step done."""
         order = self._order
         free = 1 - self._done(spent) * (1 - order.repeats)
-        ending = ending / _carry(free, order.follows.transpose(0, 2, 1))
-        return _carry(ending, order.follows) * free
+        ending = ending / _propagate(free, order.follows.transpose(0, 2, 1))
+        return _propagate(ending, order.follows) * free
 
-    def clues(self, videos: Ints | slice = slice(None)) -> Clues:
+    def features(self, videos: Ints | slice = slice(None)) -> HeadFeatures:
         layout, order = self._layout, self._order
         state, spent, averages = self._state[videos], self._spent[videos], self._averages[videos]
         count, seen = len(state), min(self._rows, layout.longest_rows)
@@ -112,8 +112,8 @@ class Memory:
         progress = [
             done,
             np.log1p(spent / layout.step_rows),
-            np.log1p(_carry(1 - done, order.before)),  # steps that should come first, and have not
-            np.log1p(_carry(done, order.before.transpose(0, 2, 1))),  # later ones, already done
+            np.log1p(_propagate(1 - done, order.before)),  # earlier steps, not yet done
+            np.log1p(_propagate(done, order.before.transpose(0, 2, 1))),  # later ones, already done
             np.broadcast_to(order.repeats, done.shape),
             lateness,
             np.abs(lateness),
@@ -136,9 +136,11 @@ class Memory:
         procedures = np.concatenate([votes, weight * votes, belief], axis=1)
         goals = averages[..., len(STRETCHES) * layout.action_count :]
         goals = goals.reshape(count, 2 * len(SPANS), goals.shape[-1])
-        return Clues(*(c.swapaxes(1, 2) for c in (steps[..., layout.used], procedures, goals)))
+        return HeadFeatures(
+            *(c.swapaxes(1, 2) for c in (steps[..., layout.used], procedures, goals))
+        )
 
 
-def _carry(chances: Floats, matrices: Floats) -> Floats:
+def _propagate(chances: Floats, matrices: Floats) -> Floats:
     """(B, G, K) through each procedure's own (K, K) matrix."""
     return np.asarray(chances.swapaxes(0, 1) @ matrices).swapaxes(0, 1)

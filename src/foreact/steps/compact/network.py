@@ -14,7 +14,7 @@ TINY = 1e-9
 
 
 class Scorer(nn.Module):
-    """(B, classes, F) clues to (B, classes, outputs) logits: a line, and maybe a hidden layer."""
+    """(B, classes, F) features to (B, classes, outputs) logits: linear, with an optional MLP."""
 
     def __init__(self, examples: Floats, outputs: int = 1, hidden: int = 0) -> None:
         super().__init__()
@@ -22,18 +22,18 @@ class Scorer(nn.Module):
         flat = torch.from_numpy(examples[:: 1 + len(examples) // 500].reshape(-1, width))
         self.mean = nn.Buffer(flat.mean(0))
         self.scale = nn.Buffer(1 / (flat.std(0, correction=0) + 0.05))
-        self.paths = nn.ModuleList([_silent(width, outputs)])
+        self.paths = nn.ModuleList([_zero_linear(width, outputs)])
         if hidden:
             self.paths.append(
-                nn.Sequential(nn.Linear(width, hidden), nn.ReLU(), _silent(hidden, outputs))
+                nn.Sequential(nn.Linear(width, hidden), nn.ReLU(), _zero_linear(hidden, outputs))
             )
 
-    def forward(self, clues: Tensor) -> Tensor:
-        clues = (clues - self.mean) * self.scale
-        return torch.stack([path(clues) for path in self.paths]).sum(0)
+    def forward(self, features: Tensor) -> Tensor:
+        features = (features - self.mean) * self.scale
+        return torch.stack([path(features) for path in self.paths]).sum(0)
 
 
-def _silent(inputs: int, outputs: int) -> nn.Linear:
+def _zero_linear(inputs: int, outputs: int) -> nn.Linear:
     layer = nn.Linear(inputs, outputs)
     nn.init.zeros_(layer.weight)
     return layer
@@ -43,7 +43,7 @@ class CompactNetwork(nn.Module):
     def __init__(
         self, layout: Layout, priors: Sequence[Floats], examples: Samples, hidden: int
     ) -> None:
-        """`priors` is each level's (A, G) goals of an action. `examples` scale the clues."""
+        """`priors` is each level's (A, G) goals of an action. `examples` scale the features."""
         super().__init__()
         self._level, self._goal_counts = layout.level, [prior.shape[1] for prior in priors]
         self.procedure_of = nn.Buffer(torch.from_numpy(np.nonzero(layout.used)[0].copy()))
@@ -55,7 +55,7 @@ class CompactNetwork(nn.Module):
         self.goal_weight = nn.Parameter(torch.ones(4))
         if priors:
             self.priors = nn.Buffer(torch.from_numpy(np.concatenate(priors, axis=1)))
-            self.goals = Scorer(examples.goal_clues)
+            self.goals = Scorer(examples.goal_features)
             self.implied_weight = nn.Parameter(torch.ones(len(priors)))
 
     def forward(

@@ -16,7 +16,7 @@ SWAP = 0.05  # and the step one place earlier
 UNSEEN = 0.5  # occurrences of a step that are spread over all successors
 
 
-def lay_out(lines: Sequence[Timeline], names: Names, stride: int) -> Layout:
+def build_layout(lines: Sequence[Timeline], names: Names, stride: int) -> Layout:
     """The procedures are the goals of the level that changes least often within a video."""
     changes = [
         sum(int(np.count_nonzero(np.diff(line.goals[:, level]))) for line in lines)

@@ -33,7 +33,7 @@ class Sums:
         return Sums(products, self.rows + other.rows, classes)
 
 
-def held_rows(line: Timeline) -> Floats:
+def forward_filled_rows(line: Timeline) -> Floats:
     """The timeline's (T, D) rows; a missing one repeats the one before."""
     features = line.read()
     newest = np.maximum.accumulate(np.where(features.present, np.arange(line.length), 0))
@@ -41,11 +41,11 @@ def held_rows(line: Timeline) -> Floats:
 
 
 def mean_row(lines: Sequence[Timeline]) -> Floats:
-    total = np.sum([held_rows(line).sum(0, np.float64) for line in lines], axis=0)
+    total = np.sum([forward_filled_rows(line).sum(0, np.float64) for line in lines], axis=0)
     return np.asarray(total / sum(line.length for line in lines), np.float32)
 
 
-def sum_up(
+def accumulate_sums(
     lines: Sequence[Timeline], mean: Floats, layout: Layout, goal_counts: Sequence[int]
 ) -> Sums:
     width, count = len(mean), len(STRETCHES) * layout.action_count + sum(goal_counts)
@@ -53,7 +53,7 @@ def sum_up(
     classes = np.zeros((2, count, width), np.float32)
     every = 1 + sum(line.length for line in lines) // SPREAD_ROWS
     for line in lines:
-        rows = held_rows(line) - mean
+        rows = forward_filled_rows(line) - mean
         seen = np.arange(1, len(rows) + 1, dtype=np.float32)[:, None]
         views = np.stack([rows, rows - rows.cumsum(0) / (seen + layout.step_rows)])
         for product, view in zip(products, views[:, ::every], strict=True):

@@ -1,4 +1,4 @@
-"""What the head learns from: the memory's clues on chosen rows, with their labels."""
+"""What the head learns from: the memory's features on chosen rows, with their labels."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,17 +8,17 @@ import numpy as np
 from foreact.core.arrays import Bools, Floats, Ints
 from foreact.data.steps import NO_LABEL
 from foreact.steps.compact.memory import Memory
-from foreact.steps.compact.prototypes import held_rows
-from foreact.steps.compact.statistics import Knowledge
+from foreact.steps.compact.prototypes import forward_filled_rows
+from foreact.steps.compact.statistics import Statistics
 from foreact.steps.timeline import Timeline
 
 SCORES_AT_ONCE = 50_000_000  # videos run side by side, up to this many scores with their padding
 
 
 class Samples(NamedTuple):
-    steps: Floats  # the three kinds of `Clues`
+    steps: Floats  # the three kinds of `HeadFeatures`
     procedures: Floats
-    goal_clues: Floats
+    goal_features: Floats
     next: Ints  # (M,) the class after the last action means none; -1 is inside the forbidden gap
     now: Ints  # (M,) likewise
     goals: Ints  # (M, levels)
@@ -26,13 +26,13 @@ class Samples(NamedTuple):
     names: np.ndarray  # (M,) of the video
 
 
-def joined(parts: Sequence[Samples]) -> Samples:
+def concatenated(parts: Sequence[Samples]) -> Samples:
     return Samples(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def take_samples(
     lines: Sequence[Timeline],
-    knowledge: Knowledge,
+    statistics: Statistics,
     onset_share: float,
     row_share: float,
     rng: np.random.Generator,
@@ -41,24 +41,24 @@ def take_samples(
     waiting, parts = sorted(lines, key=lambda line: -line.length), []
     while waiting:
         count = max(
-            1, SCORES_AT_ONCE // (waiting[0].length * knowledge.prototypes.weights.shape[1])
+            1, SCORES_AT_ONCE // (waiting[0].length * statistics.prototypes.weights.shape[1])
         )
         group, waiting = waiting[:count], waiting[count:]
-        chosen = [_choose(line, knowledge, onset_share, row_share, rng) for line in group]
+        chosen = [_choose(line, statistics, onset_share, row_share, rng) for line in group]
         videos = np.repeat(np.arange(len(group)), [len(labels[0]) for labels in chosen])
         stops, *labels = map(np.concatenate, zip(*chosen, strict=True))
         if len(stops):
             order = np.argsort(stops, kind="stable")
-            clues = _clues(group, knowledge, videos[order], stops[order])
+            features = _features(group, statistics, videos[order], stops[order])
             names = np.array([line.name for line in group])[videos]
             columns = (column[order] for column in (*labels, names))
-            parts.append(Samples._make([*clues, *columns]))
+            parts.append(Samples._make([*features, *columns]))
     return parts
 
 
 def _choose(
     line: Timeline,
-    knowledge: Knowledge,
+    statistics: Statistics,
     onset_share: float,
     row_share: float,
     rng: np.random.Generator,
@@ -69,7 +69,7 @@ def _choose(
     rows = np.concatenate([line.cutoffs[onsets], others])
     coming, current = np.concatenate([onsets, line.step_next()[others]]), line.step_now()[rows]
     goals = np.vstack([line.goals, np.full(line.goals.shape[1], NO_LABEL)])
-    actions = np.append(line.actions, knowledge.layout.action_count)  # -1 picks the last
+    actions = np.append(line.actions, statistics.layout.action_count)  # -1 picks the last
     hidden = (coming == NO_LABEL) & (rows < line.starts.max(initial=0))
     return (
         rows,
@@ -80,18 +80,18 @@ def _choose(
     )
 
 
-def _clues(
-    lines: Sequence[Timeline], knowledge: Knowledge, videos: Ints, stops: Ints
+def _features(
+    lines: Sequence[Timeline], statistics: Statistics, videos: Ints, stops: Ints
 ) -> list[Floats]:
-    """The clues of each of `videos` on its row in `stops`, which rise."""
-    prototypes = knowledge.prototypes
+    """The features of each of `videos` on its row in `stops`, which rise."""
+    prototypes = statistics.prototypes
     rows = np.zeros((stops[-1] + 1, len(lines), 2, prototypes.weights.shape[1] // 2), np.float32)
     for place, line in enumerate(lines):
-        rows[: line.length, place] = prototypes.scores(held_rows(line)[: len(rows)])
+        rows[: line.length, place] = prototypes.scores(forward_filled_rows(line)[: len(rows)])
     bounds = np.searchsorted(stops, np.arange(len(rows) + 1))
-    memory, found = Memory(knowledge, len(lines)), []
+    memory, found = Memory(statistics, len(lines)), []
     for row, first, stop in zip(rows, bounds, bounds[1:], strict=False):
         memory.add(row)
         if stop > first:
-            found.append(memory.clues(videos[first:stop]))
+            found.append(memory.features(videos[first:stop]))
     return [np.concatenate(kind) for kind in zip(*found, strict=True)]

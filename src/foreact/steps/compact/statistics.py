@@ -53,7 +53,7 @@ class Order:
 
 
 @dataclass(frozen=True, eq=False)
-class Knowledge:
+class Statistics:
     layout: Layout
     prototypes: Prototypes
     order: Order

@@ -17,7 +17,7 @@ from foreact.steps.loss import cross_entropy, goal_terms
 
 
 class Batch(NamedTuple):
-    clues: list[Tensor]
+    features: list[Tensor]
     next: Tensor
     now: Tensor
     goals: Tensor
@@ -52,7 +52,7 @@ class CompactTask(Task[CompactNetwork, Batch]):
         return Batch._make([inputs_of(train, chosen), *labels, train.names[chosen].tolist()])
 
     def loss(self, batch: Batch, step: int) -> dict[str, Tensor]:
-        coming, now, *goals = self.network(*batch.clues)
+        coming, now, *goals = self.network(*batch.features)
         terms = {"next": cross_entropy(coming, batch.next), "now": cross_entropy(now, batch.now)}
         first_epoch = step < min(len(self._onsets) / self.schedule.batch, self.schedule.steps / 10)
         return terms | goal_terms(
@@ -64,12 +64,14 @@ class CompactTask(Task[CompactNetwork, Batch]):
             return None
         device, count = network.goal_weight.device, len(self._val.next)
         logits = [
-            network(*(clue.to(device) for clue in inputs_of(self._val, chosen)))[0].cpu().numpy()
+            network(*(feature.to(device) for feature in inputs_of(self._val, chosen)))[0]
+            .cpu()
+            .numpy()
             for chosen in np.array_split(np.arange(count), 1 + count // 256)
         ]
         return 100 * mean_recall(np.concatenate(logits)[:, :-1], self._val.next)
 
 
 def inputs_of(samples: Samples, chosen: Ints) -> list[Tensor]:
-    kinds = (samples.steps, samples.procedures, samples.goal_clues)
+    kinds = (samples.steps, samples.procedures, samples.goal_features)
     return [torch.from_numpy(kind[chosen]) for kind in kinds if kind.size]

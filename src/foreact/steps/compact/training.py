@@ -20,10 +20,10 @@ from foreact.learning.task import Run
 from foreact.steps.compact.config import CompactConfig
 from foreact.steps.compact.memory import Memory
 from foreact.steps.compact.network import CompactNetwork
-from foreact.steps.compact.order import count_order, lay_out
-from foreact.steps.compact.prototypes import fit_prototypes, mean_row, sum_up
-from foreact.steps.compact.samples import Samples, joined, take_samples
-from foreact.steps.compact.statistics import Knowledge, Layout
+from foreact.steps.compact.order import build_layout, count_order
+from foreact.steps.compact.prototypes import accumulate_sums, fit_prototypes, mean_row
+from foreact.steps.compact.samples import Samples, concatenated, take_samples
+from foreact.steps.compact.statistics import Layout, Statistics
 from foreact.steps.compact.task import CompactTask, inputs_of
 from foreact.steps.timeline import Corpus, Timeline, goal_priors, onsets
 
@@ -32,34 +32,34 @@ OTHER_ROWS = 3000  # samples beside the paper's
 
 
 @dataclass(frozen=True, eq=False)
-class Groundwork:
+class HeadData:
     """All that comes before the head."""
 
-    knowledge: Knowledge
+    statistics: Statistics
     priors: list[Floats]
     train: Samples
     val: Samples | None
 
 
 def train_compact(corpus: Corpus, config: CompactConfig, run: Run, folder: Path) -> PartRecord:
-    work = prepare(corpus, config, run)
-    task = head_task(work, config, run.seed)
+    data = prepare(corpus, config, run)
+    task = head_task(data, config, run.seed)
     history = fit(task, run)
-    work.knowledge.save(folder / "knowledge.npz")
-    examples = [inputs_of(work.train, np.array([place])) for place in (0, -1)]
+    data.statistics.save(folder / "knowledge.npz")
+    examples = [inputs_of(data.train, np.array([place])) for place in (0, -1)]
     inputs = dict.fromkeys(["steps", "procedures", "goals"][: len(examples[0])], ())
     export_graph(task.network, folder / "anticipator.onnx", inputs, examples)
     return history.record("compact-anticipator", config, "recall@5")
 
 
-def head_task(work: Groundwork, config: CompactConfig, seed: int) -> CompactTask:
+def head_task(data: HeadData, config: CompactConfig, seed: int) -> CompactTask:
     torch.manual_seed(seed)
-    network = CompactNetwork(work.knowledge.layout, work.priors, work.train, config.hidden)
-    return CompactTask(network, config, work.priors, work.train, work.val)
+    network = CompactNetwork(data.statistics.layout, data.priors, data.train, config.hidden)
+    return CompactTask(network, config, data.priors, data.train, data.val)
 
 
-def prepare(corpus: Corpus, config: CompactConfig, run: Run) -> Groundwork:
-    """Count the knowledge, and sample each fold under the knowledge of the other folds.
+def prepare(corpus: Corpus, config: CompactConfig, run: Run) -> HeadData:
+    """Count the statistics, and sample each fold under the statistics of the other folds.
 
     Prototypes recognise their own videos almost perfectly. A head that saw those scores would
     trust them too much on new ones.
@@ -67,29 +67,32 @@ def prepare(corpus: Corpus, config: CompactConfig, run: Run) -> Groundwork:
     rng, names = np.random.default_rng(run.seed), corpus.facts.names
     stride = math.ceil(corpus.facts.features.rate / config.max_rate)
     train, val = ([line.thinned(stride) for line in part] for part in (corpus.train, corpus.val))
-    layout, mean = lay_out(train, names, stride), mean_row(train)
+    layout, mean = build_layout(train, names, stride), mean_row(train)
     folds = _folds(train, layout, config.folds, rng)
     goal_counts = [len(classes) for classes in names.goals.values()]
     sums = [
-        sum_up(fold, mean, layout, goal_counts)
+        accumulate_sums(fold, mean, layout, goal_counts)
         for fold in run.progress.over(folds, "Learning the steps", len(folds))
     ]
 
-    def knowledge_without(left_out: int | None) -> Knowledge:
+    def statistics_without(left_out: int | None) -> Statistics:
         kept = [place for place in range(len(folds)) if place != left_out] or [0]
         total = reduce(operator.add, (sums[place] for place in kept))
         order = count_order([line for place in kept for line in folds[place]], layout)
-        return Knowledge(layout, fit_prototypes(total, mean, config.shrinkage), order)
+        return Statistics(layout, fit_prototypes(total, mean, config.shrinkage), order)
 
-    knowledge = knowledge_without(None)
-    most = SAMPLE_BYTES / sum(clue.nbytes for clue in Memory(knowledge).clues()) / 3
+    statistics = statistics_without(None)
+    most = SAMPLE_BYTES / sum(feature.nbytes for feature in Memory(statistics).features()) / 3
     shares = most / len(onsets(train)), min(most, OTHER_ROWS) / sum(line.length for line in train)
     parts = []
     for place in run.progress.over(range(len(folds)), "Following each fold", len(folds)):
-        parts += take_samples(folds[place], knowledge_without(place), *shares, rng)
-    checks = take_samples(val, knowledge, most / max(len(onsets(val)), 1), 0, rng)
-    return Groundwork(
-        knowledge, goal_priors(corpus), joined(parts), joined(checks) if checks else None
+        parts += take_samples(folds[place], statistics_without(place), *shares, rng)
+    checks = take_samples(val, statistics, most / max(len(onsets(val)), 1), 0, rng)
+    return HeadData(
+        statistics,
+        goal_priors(corpus),
+        concatenated(parts),
+        concatenated(checks) if checks else None,
     )
 
 

@@ -20,7 +20,7 @@ _SLACK_S = 1e-3  # a start that was written with three decimals still holds its 
 
 
 @dataclass(frozen=True, eq=False)
-class Story:
+class TrackSequence:
     """One track with its segments, which may be none."""
 
     track: LabelledTrack
@@ -44,7 +44,7 @@ def has_tracks(dataset: Dataset) -> bool:
     return has_both and bool(dataset.segment_table["track"].is_not_null().any())
 
 
-def stories_of(dataset: Dataset, split: Split, part: str) -> list[Story]:
+def track_sequences(dataset: Dataset, split: Split, part: str) -> list[TrackSequence]:
     path, table = dataset.root / "segments.csv", dataset.segment_table
     if table["track"].is_null().all():
         raise DataError(f"{path}: no segment names a track. Fill in the track column.")
@@ -55,14 +55,14 @@ def stories_of(dataset: Dataset, split: Split, part: str) -> list[Story]:
     refuse_rows(unknown, path, pl.lit(True), message)
     own = table.sort("start").partition_by("video", "track", as_dict=True)
     return [
-        Story(piece, own.get((track.video, track.name), table.clear()))
+        TrackSequence(piece, own.get((track.video, track.name), table.clear()))
         for track in labelled_tracks(dataset, split, part)
         for piece in track.unbroken()
     ]
 
 
-def names_of(stories: Sequence[Story], levels: int | None) -> IntentNames:
-    table = pl.concat((story.segments for story in stories), how="diagonal")
+def names_of(sequences: Sequence[TrackSequence], levels: int | None) -> IntentNames:
+    table = pl.concat((sequence.segments for sequence in sequences), how="diagonal")
 
     def names(column: str) -> tuple[str, ...]:
         return tuple(table[column].drop_nulls().unique().sort())

@@ -10,7 +10,7 @@ from torch import Tensor
 from foreact.core.arrays import Ints
 from foreact.data.steps import NO_LABEL
 from foreact.steps.per_track.config import IntentConfig, IntentNames
-from foreact.steps.per_track.labels import Story
+from foreact.steps.per_track.labels import TrackSequence
 from foreact.tracking.network import half_mirrored
 from foreact.tracking.simulation import TrackPool, drawn
 
@@ -26,12 +26,14 @@ class Batch(NamedTuple):
 
 
 class Sampler:
-    def __init__(self, stories: Sequence[Story], config: IntentConfig, names: IntentNames) -> None:
-        self._config, self._pool = config, TrackPool([story.track for story in stories])
-        self.labels = np.concatenate([self._labels(story, names) for story in stories])
+    def __init__(
+        self, sequences: Sequence[TrackSequence], config: IntentConfig, names: IntentNames
+    ) -> None:
+        self._config, self._pool = config, TrackPool([sequence.track for sequence in sequences])
+        self.labels = np.concatenate([self._labels(sequence, names) for sequence in sequences])
         self.stepped = (self.labels[:, :2] != NO_LABEL).any(1)
         odds = self.stepped / max(self.stepped.sum(), 1) * (1 - OTHERS_SHARE)
-        self._others = np.array([story.segments.is_empty() for story in stories])[
+        self._others = np.array([sequence.segments.is_empty() for sequence in sequences])[
             self._pool.track_of
         ]
         self.others_steps = list(range(len(names.actions)))  # those that their goal allows
@@ -51,9 +53,9 @@ class Sampler:
         labels, other = (torch.from_numpy(each[rows]) for each in (self.labels, self._others))
         return Batch(boxes, context, labels, other, names)
 
-    def _labels(self, story: Story, names: IntentNames) -> Ints:
-        now_s = story.track.times_s
+    def _labels(self, sequence: TrackSequence, names: IntentNames) -> Ints:
+        now_s = sequence.track.times_s
         asked = [("action", names.actions, now_s + gap_s) for gap_s in (0, self._config.gap_s)]
         asked += [(level, goals, now_s) for level, goals in names.goals.items()]
-        labels = np.column_stack([story.labels(*question) for question in asked])
+        labels = np.column_stack([sequence.labels(*question) for question in asked])
         return np.where(labels < [len(classes) for _, classes, _ in asked], labels, NO_LABEL)

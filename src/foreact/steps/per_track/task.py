@@ -11,7 +11,7 @@ from foreact.learning.hardware import send_to_device
 from foreact.learning.task import MuonAdamW, Task
 from foreact.steps.loss import cross_entropy, goal_terms
 from foreact.steps.per_track.config import IntentConfig, IntentNames
-from foreact.steps.per_track.labels import Story
+from foreact.steps.per_track.labels import TrackSequence
 from foreact.steps.per_track.network import IntentNetwork
 from foreact.steps.per_track.samples import Batch, Sampler
 from foreact.steps.timeline import goal_given_action
@@ -27,8 +27,8 @@ class IntentTask(Task[IntentNetwork, Batch]):
         network: IntentNetwork,
         config: IntentConfig,
         names: IntentNames,
-        train: Sequence[Story],
-        val: Sequence[Story],
+        train: Sequence[TrackSequence],
+        val: Sequence[TrackSequence],
     ) -> None:
         self.network, self.schedule, self._goals = network, config.schedule, config.goals
         self._sampler = Sampler(train, config, names)

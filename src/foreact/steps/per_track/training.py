@@ -14,7 +14,7 @@ from foreact.learning.export import export_graph, load_weights
 from foreact.learning.loop import fit
 from foreact.learning.task import Run
 from foreact.steps.per_track.config import IntentConfig, IntentNames
-from foreact.steps.per_track.labels import names_of, stories_of
+from foreact.steps.per_track.labels import names_of, track_sequences
 from foreact.steps.per_track.network import IntentNetwork
 from foreact.steps.per_track.task import IntentTask
 
@@ -27,8 +27,8 @@ def train_intent(
     start: Part | None = None,
 ) -> PartRecord:
     """Write the graph into `folder`. Of `start`, the layers under the heads are kept."""
-    train, val = ([s for pair in data for s in stories_of(*pair, p)] for p in ("train", "val"))
-    if not any(len(story.segments) for story in train):
+    train, val = ([s for pair in data for s in track_sequences(*pair, p)] for p in ("train", "val"))
+    if not any(len(sequence.segments) for sequence in train):
         path = data[0][0].root / "segments.csv"
         raise DataError(f"{path}: no training track has a step. Label some, or change --split.")
     names = names_of(train, config.goals.levels)
