@@ -117,13 +117,12 @@ def _cvat(
     for number, (actor, rows) in enumerate(tracks):
         yield f'<track id="{number}" label="{PERSON}" source="auto">\n'
         for _, unbroken in itertools.groupby(enumerate(rows), lambda n: n[1].frame - n[0]):
-            stretches = itertools.groupby(
-                (row for _, row in unbroken), lambda row: (row.action, row.frame // every)
-            )
-            for (action, _), group in stretches:
+            for action, group in itertools.groupby(
+                (row for _, row in unbroken), lambda r: r.action
+            ):
                 stretch = list(group)
                 boxes = (np.array([row.box for row in stretch]) * scale).round(2)
-                for row, (box, key) in zip(stretch, _interpolated(boxes), strict=True):
+                for row, (box, key) in zip(stretch, _keyed(boxes, every), strict=True):
                     yield _box(row.frame, box, action, actor, keyframe=key)
             # Without this CVAT holds the box to the video's end. It refuses a frame past that end.
             if (after := stretch[-1].frame + 1) < video_frames:
@@ -152,6 +151,12 @@ def _by_actor(results: Iterable[Result]) -> Iterator[_Row]:
                 yield _Row(actor, frame, action, tuple(box))
     except sqlite3.OperationalError as error:
         raise OSError(f"the boxes cannot be sorted in the temporary folder: {error}") from None
+
+
+def _keyed(boxes: Floats, every: int) -> Iterator[tuple[Floats, bool]]:
+    for first in range(0, len(boxes) - 1, every):
+        yield from _interpolated(boxes[first : first + every + 1])[:-1]
+    yield boxes[-1], True
 
 
 def _interpolated(boxes: Floats) -> list[tuple[Floats, bool]]:
