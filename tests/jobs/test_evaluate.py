@@ -76,8 +76,8 @@ def test_a_part_of_nothing_but_training_videos_is_refused(data, model, cli, tmp_
 
 def test_a_video_is_known_in_another_container_and_only_its_seen_start_is_left_out(tmp_path):
     first = foreact.Dataset(write_blocks(tmp_path / "first", clips=3))
-    split = Split("s", ["take0", "take1"], [], [], {("train", "take1"): Span(end_s=0.2)})
-    seen = [data_record(first, split).trained]
+    split = Split("s", ["take1"], [], [], {("train", "take1"): Span(end_s=0.2)})
+    seen = [data_record(first, ["take0"], split).trained]
     copy = shutil.copytree(first.root, tmp_path / "copy")
     with av.open(copy / "videos/take0.mp4") as old, av.open(copy / "videos/moved.mkv", "w") as new:
         stream = new.add_stream_from_template(old.streams.video[0])

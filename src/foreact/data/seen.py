@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -21,11 +21,14 @@ LETTERS = 8  # of base64: 48 bits
 PACKETS, SAMPLES = 1000, 64  # how much of a video file, and of pictures or features, is read
 
 
-def data_record(dataset: Dataset, *splits: Split, from_boxes: bool = False) -> DataRecord:
-    """What `model.json` says of a data set whose `splits` trained the model.
+def data_record(
+    dataset: Dataset, *used: Split | Sequence[str], from_boxes: bool = False
+) -> DataRecord:
+    """What `model.json` says of a data set, from the splits or the videos that trained the model.
 
     `from_boxes` is for a model that reads tracks, which are the same with or without their video.
     """
+    splits = [u if isinstance(u, Split) else Split("chosen", list(u), [], []) for u in used]
 
     def seen(part: str) -> Seen:
         until_s: dict[str, float] = {}

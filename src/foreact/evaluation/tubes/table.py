@@ -105,7 +105,7 @@ class TubeTable:
 
 def origins(starts: Ints, stops: Ints) -> Ints:
     """For tubes whose boxes lie one after the other in the pool."""
-    return np.cumsum(stops - starts) - stops
+    return np.asarray(np.cumsum(stops - starts) - stops)
 
 
 def ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:

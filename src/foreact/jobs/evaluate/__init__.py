@@ -90,7 +90,7 @@ def evaluate(
 
     with nullcontext() if out is None else whole_folder(Path(out)) as folder:
         if len(by_model) == 1:
-            return _on_splits(*by_model.values(), folder=folder)
+            return _on_splits(by_model.popitem()[1], folder)
         pages = {
             label: f"{n}-{_file_name(Path(label).name)}" for n, label in enumerate(by_model, 1)
         }

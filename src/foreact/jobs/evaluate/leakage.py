@@ -21,7 +21,8 @@ def unseen_split(
     videos = getattr(whole, part)
     if part == "train":
         return whole, []
-    split, notes, culprits = whole, [], []
+    split, culprits = whole, []
+    notes = [note for model in models for note in _unchecked(dataset, whole, part, model)]
     for model in models:
         records = model.manifest.all_data
         seen = [r.trained for r in records] + [r.validated for r in records if part == "test"]
@@ -29,7 +30,6 @@ def unseen_split(
         if unseen != split:
             culprits.append(model.name)
         split = unseen
-        notes += _unchecked(dataset, whole, part, model)
     if split == whole:
         return whole, notes
     who, kept = " or ".join(culprits), getattr(split, part)
