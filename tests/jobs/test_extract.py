@@ -145,7 +145,8 @@ def test_someone_elses_features_are_never_replaced(data):
 def test_a_video_runs_without_pytorch_and_gets_the_evaluated_scores(model, data, tmp_path):
     shutil.rmtree(data / "features")
     (data / "features.json").unlink()
-    scores = foreact.evaluate(data, model, out=tmp_path / "report")
+    # The takes of one goal are all the same film.
+    scores = foreact.evaluate(data, model, include_seen=True, out=tmp_path / "report")
     table = pl.read_csv(tmp_path / "report/predictions.csv").filter(video="sea2")
     script = "import sys; sys.modules['torch'] = None; from foreact.cli import main; main()"
     command = ["run", data / "videos/sea2.mp4", "--model", model.folder, "--out", tmp_path / "run"]
