@@ -62,11 +62,12 @@ def jaad(path):
     for folder in ("annotations", "split_ids/default"):
         (path / folder).mkdir(parents=True)
     for number, part in enumerate(["train", "val", "test"]):
+        x = 100 + 10 * number
         tracks = [
             cvat_track(
                 "pedestrian",
                 *(
-                    cvat_box(f, person(100 + speed * f), id=who, action="walking", cross=crossing)
+                    cvat_box(f, person(x + speed * f), id=who, action="walking", cross=crossing)
                     for f in range(70)
                 ),
             )
