@@ -1,0 +1,1 @@
+"""Simulated people: bodies that chain everyday actions, and the cameras that see them."""
