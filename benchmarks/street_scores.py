@@ -14,7 +14,7 @@ from foreact.core.arrays import Floats
 from foreact.core.boxes import centres, iou_matrix
 from foreact.core.frame import Frame
 from foreact.evaluation.forecasts import within_spread
-from foreact.events.zones import ZoneWatcher
+from foreact.events.zones import ZoneMonitor
 from foreact.motion.forecaster import Forecast
 from foreact.tracking.track import Track
 
@@ -86,7 +86,7 @@ def forecasts(results: Sequence[Result], truth: People, frames: range) -> dict[s
 
 def steady_warnings(results: Sequence[Result], back: int) -> list[tuple[str, int, int]]:
     """The zone, id and frame of each warning, had the same tracks kept a constant velocity."""
-    ours, watchers, events = shown(results), [ZoneWatcher(zone, AHEAD_S) for zone in ZONES], []
+    ours, watchers, events = shown(results), [ZoneMonitor(zone, AHEAD_S) for zone in ZONES], []
     for frame, people in enumerate(ours):
         tracks = [Track(who, who, box=box) for who, box in people.items()]
         boxes = np.array([_carried(ours, frame, who, back) for who in people]).reshape(-1, 4, 4)

@@ -124,4 +124,4 @@ def test_none_is_the_default_of_an_option_and_a_clear_error_for_a_time():
     stream = Stream("motion", zones=None, actions=None, on_event=None)
     with pytest.raises(ForeactError, match="time_s is None"):
         stream.step(GREY, None)
-    assert stream.step(GREY, 0).to_dict() == {"frame": 0, "time": 0, "actors": []}
+    assert stream.step(GREY, 0).to_dict() == {"frame": 0, "time": 0, "actors": [], "events": []}

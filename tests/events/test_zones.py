@@ -4,7 +4,7 @@ import pytest
 from foreact.core.errors import SettingError
 from foreact.core.frame import Frame
 from foreact.core.zone import Zone
-from foreact.events.zones import ZoneWatcher
+from foreact.events.zones import ZoneMonitor
 from foreact.motion.forecaster import Forecast
 from foreact.tracking.track import Track
 from tests.support.walks import GREY, person, watch
@@ -60,8 +60,17 @@ def test_a_stay_counts_only_someone_who_stays():
     assert (entry.id, entry.kind, entry.time) == (1, "entry", 3)
 
 
-def test_someone_who_vanishes_inside_exits():
+def test_someone_who_vanishes_inside_is_lost():
     results = watch(lambda t: [person(350)] * int(t < 1), 4, zones=DOOR)
+
+    assert [event.kind for event in events_of(results)] == ["entry", "lost"]
+
+
+def test_someone_who_walks_out_of_the_picture_exits():
+    def boxes(time_s):
+        return [np.minimum(person(500 + 100 * time_s), 640)] * int(time_s < 1.5)
+
+    results = watch(boxes, 4, zones="room=0,0,640,480")
 
     assert [event.kind for event in events_of(results)] == ["entry", "exit"]
 
@@ -73,7 +82,7 @@ def standing(watcher, time_s, x, doing=(), spread=1):
 
 
 def test_an_action_zone_counts_only_that_action_and_bridges_a_blink():
-    watcher = ZoneWatcher(Zone.parse(f"{DOOR}:action=run"), np.array([1.0]))
+    watcher = ZoneMonitor(Zone.parse(f"{DOOR}:action=run"), np.array([1.0]))
     doings = ["walk", "walk", "run", None, "run", *["walk"] * 5]
 
     events = [e for i, name in enumerate(doings) for e in standing(watcher, i / 2, 350, [name])[1]]
@@ -82,7 +91,7 @@ def test_an_action_zone_counts_only_that_action_and_bridges_a_blink():
 
 
 def test_the_chance_falls_with_the_distance_in_spreads():
-    watcher = ZoneWatcher(Zone.parse("half=300,0,640,480"), np.array([1.0]))
+    watcher = ZoneMonitor(Zone.parse("half=300,0,640,480"), np.array([1.0]))
 
     chances = [standing(watcher, 0, x, spread=20)[0][0].chance for x in (299, 280, 100)]
 

@@ -7,6 +7,7 @@ import numpy as np
 from foreact.actions.config import RecogniserConfig
 from foreact.actions.watcher import Sighting, Summary, Watcher
 from foreact.core.arrays import Floats
+from foreact.core.detections import ActionScores
 from foreact.core.frame import Frame
 from foreact.core.model_folder import Part
 from foreact.core.settings import Settings
@@ -59,10 +60,9 @@ class TrackRecogniser:
             (2, len(self.classes)),
         )
 
-    def step(self, frame: Frame, tracks: Sequence[Track]) -> tuple[Floats, Floats]:
-        """(N, A) chances of each action: all for ranking tubes, and those that may be shown."""
+    def step(self, frame: Frame, tracks: Sequence[Track]) -> ActionScores:
         watcher, min_height = self._watcher, self._min_height * frame.size[1]
         likely = worth_watching(tracks)
         large = [s for s in likely if s.box[3] - s.box[1] >= min_height or watcher.knows(s.key)]
         chances = self._answers.step(frame, large, tracks)
-        return chances[:, 0], chances[:, 1]
+        return ActionScores(chances[:, 0], chances[:, 1])

@@ -1,7 +1,7 @@
-"""What a detector says about one frame."""
+"""What a detector, and a recogniser, say about one frame."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,15 @@ from foreact.core.boxes import sizes
 from foreact.core.errors import ForeactError
 
 _FORMS = "Pass rows of x1, y1, x2, y2 and optionally a score, or supervision.Detections."
+
+
+class ActionScores(NamedTuple):
+    """Of N tracks, for A classes."""
+
+    ranked: Floats  # (N, A) for ranking tubes
+    shown: Floats  # (N, A) chances that a class is right
+    ahead: Floats | None = None  # (N, A) the same for a second from now
+    fallen: Floats | None = None  # (N,) chances of having just fallen
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,7 @@ MANIFEST = "model.json"
 BUILTIN = Path(__file__).parent.parent / "builtin"
 _REMEDY = "Copy the model folder again, or retrain it."
 
-Role = Literal["detector", "recogniser", "forecaster", "anticipator", "intent"]
+Role = Literal["detector", "pose", "recogniser", "forecaster", "anticipator", "intent"]
 
 
 class PartRecord(BaseModel):

@@ -2,17 +2,19 @@
 
 import json
 import weakref
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from foreact.core.arrays import Image
+from foreact.core.arrays import Floats, Image
+from foreact.core.skeleton import JOINTS
 from foreact.core.tube import PERSON
 
 Box = tuple[float, float, float, float]  # x1, y1, x2, y2 in source pixels
-EventKind = Literal["warning", "entry", "exit"]
+EventKind = Literal["warning", "entry", "exit", "lost", "fall", "down", "up"]
+Joint = tuple[float, float, float]  # x and y in source pixels, and a score
 
 _NAME_KEYS = {"now": "action", "next": "action", "goal": "goal"}
 
@@ -20,6 +22,12 @@ _NAME_KEYS = {"now": "action", "next": "action", "goal": "goal"}
 class Guess(NamedTuple):
     name: str
     score: float
+
+
+def top_guesses(names: Sequence[str], chances: Floats) -> tuple[Guess, ...]:
+    """The five likeliest, best first. Ties go to the lower class, as in the metrics."""
+    best = np.argsort(-chances, kind="stable")[:5]
+    return tuple(Guess(names[index], round(float(chances[index]), 4)) for index in best)
 
 
 class Intent(NamedTuple):
@@ -41,12 +49,24 @@ class Outlook(NamedTuple):
 
 class Event(NamedTuple):
     kind: EventKind
-    zone: str
+    zone: str | None
     id: int  # the actor's
     frame: int
     time: float
     chance: float | None = None  # of a warning, as in Outlook
     eta: float | None = None  # likewise
+
+    def to_dict(self) -> dict[str, Any]:
+        """Without the fields that do not apply. A zone's events all have a chance and an eta."""
+        return {
+            name: value
+            for name, value in self._asdict().items()
+            if value is not None or (self.zone and name in ("chance", "eta"))
+        }
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> Self:
+        return cls(*map(fields.get, cls._fields))  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,10 +96,11 @@ class Actor:
     action_score: float | None
     future: tuple[FutureBox, ...]  # the last is at the horizon
     zones: Mapping[str, Outlook] = field(default_factory=dict, hash=False)  # by the zone's name
-    now: tuple[Guess, ...] | None = None  # these three come from a steps model that reads tracks
-    next: tuple[Guess, ...] | None = None
+    now: tuple[Guess, ...] | None = None  # from a steps model that reads tracks
+    next: tuple[Guess, ...] | None = None  # from that, or the actions a second from now
     goal: tuple[Guess, ...] | None = None
     category: str = PERSON  # what the detector was asked to find
+    pose: tuple[Joint, ...] | None = None  # in COCO's order; None when too small
 
     def to_dict(self) -> dict[str, Any]:
         zones = {name: outlook._asdict() for name, outlook in self.zones.items()}
@@ -91,6 +112,7 @@ class Actor:
             "action": self.action,
             "action_score": self.action_score,
             "future": [future.to_dict() for future in self.future],
+            "pose": self.pose and list(map(list, self.pose)),
             **({"zones": zones} if zones else {}),
             **_intent_fields(self),
         }
@@ -107,6 +129,7 @@ class Actor:
             {name: Outlook(**outlook) for name, outlook in fields.get("zones", {}).items()},
             *_intent_from(fields),
             fields.get("category", PERSON),
+            tuple(map(tuple, pose)) if (pose := fields.get("pose")) else None,
         )
 
 
@@ -125,11 +148,11 @@ class Result:
     now: tuple[Guess, ...] | None = None
     next: tuple[Guess, ...] | None = None
     goal: tuple[Guess, ...] | None = None
-    events: tuple[Event, ...] | None = None  # None without zones
+    events: tuple[Event, ...] | None = None  # None where nothing could raise one
     picture: WeakPicture | None = field(default=None, compare=False, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
-        events = {} if self.events is None else {"events": [e._asdict() for e in self.events]}
+        events = {} if self.events is None else {"events": [e.to_dict() for e in self.events]}
         return {
             "frame": self.frame,
             "time": self.time,
@@ -151,7 +174,7 @@ class Result:
             fields["time"],
             tuple(map(Actor.from_dict, fields["actors"])),
             *_intent_from(fields),
-            None if events is None else tuple(Event(**event) for event in events),
+            None if events is None else tuple(map(Event.from_dict, events)),
         )
 
     def to_supervision(self) -> Any:
@@ -166,6 +189,16 @@ class Result:
             tracker_id=np.array([actor.id for actor in actors], int),
             data={"class_name": np.array([a.action or a.category for a in actors], str)},
         )
+
+    def to_keypoints(self) -> Any:
+        """The actors' joints as `supervision.KeyPoints`. Someone without any has scores of 0."""
+        from supervision import KeyPoints
+
+        if not self.actors:
+            return KeyPoints.empty()
+        missing = [(0, 0, 0)] * len(JOINTS)
+        poses = np.array([actor.pose or missing for actor in self.actors], np.float32)
+        return KeyPoints(poses[..., :2], np.zeros(len(poses), int), poses[..., 2])
 
     def _repr_png_(self) -> bytes:
         """What a notebook shows."""

@@ -21,7 +21,8 @@ CALM_CHANCE = 0.2  # a warning ends once the chance has stayed below this for CA
 CALM_S = 1.0
 LEAVE_MARGIN = 0.1  # in box sizes: this far outside is no jitter of the box
 LEAVE_S = 0.25  # beyond the margin for this long is an exit
-LAPSE_S = 2.0  # and so is not counting for this long: just outside, unseen or doing something else
+LAPSE_S = 2.0  # and so is not counting for this long: just outside, or doing something else
+EDGE_MARGIN = 0.05  # in box sizes: a box this near the picture's edge is cut off by it
 PATHS = 32
 MOMENTS = 16  # on each path
 
@@ -44,6 +45,7 @@ class _Visit:
     counted_s: float = -math.inf
     likely_s: float = -math.inf
     seen_s: float = -math.inf
+    leaving: bool = False  # when last seen: out of the zone, or walking out of the picture
     inside: bool = False
     warning: bool = False
     armed: bool = True  # false from a warning or an entry until all is calm again
@@ -75,7 +77,18 @@ class _Visit:
         return False
 
 
-class ZoneWatcher:
+def _leaves_picture(track: Track, frame: Frame) -> bool:
+    """Whether the box is at an edge, and its far side has moved toward that in the last second."""
+    x1, y1, x2, y2 = track.box.tolist()
+    gaps, size = (x1, y1, frame.size[0] - x2, frame.size[1] - y2), max(x2 - x1, y2 - y1)
+    if min(gaps) > EDGE_MARGIN * size:
+        return False
+    moved = track.box - track.path[track.path[:, 0].searchsorted(frame.time_s - 1), 1:]
+    outward = moved[[2, 3, 0, 1]] * [-1, -1, 1, 1]
+    return bool((outward[np.less_equal(gaps, EDGE_MARGIN * size)] > 2 * EDGE_MARGIN * size).any())
+
+
+class ZoneMonitor:
     """Follows everyone's visits to one zone."""
 
     def __init__(self, zone: Zone, ahead_s: Floats) -> None:
@@ -113,17 +126,18 @@ class ZoneWatcher:
             if kind:
                 events.append(Event(kind, zone.name, who, frame.index, round(time_s, 6), *odds))
 
-        for track, point, acts in zip(tracks, points.tolist(), doing, strict=True):
+        for track, point, acts, names in zip(tracks, points.tolist(), doing, actions, strict=True):
             visit = self._visits.setdefault(track.id or 0, _Visit())
             depth = cv2.pointPolygonTest(self._corners, point, measureDist=True)
             x1, y1, x2, y2 = track.box.tolist()
             near = depth >= -LEAVE_MARGIN * max(x2 - x1, y2 - y1)
             announce(visit.update(time_s, acts and depth >= 0, near, zone.stay), track.id or 0)
-            visit.seen_s = time_s
+            walks_out = not ("fall" in names or "lie" in names) and _leaves_picture(track, frame)
+            visit.seen_s, visit.leaving = time_s, depth < 0 or walks_out
             visits.append(visit)
         for who, visit in list(self._visits.items()):
-            if time_s - visit.seen_s >= LAPSE_S:
-                announce("exit" if self._visits.pop(who).inside else None, who)
+            if time_s - visit.seen_s >= LAPSE_S and self._visits.pop(who).inside:
+                announce("exit" if visit.leaving else "lost", who)
 
         stayed_s = np.array([0 if v.since_s is None else time_s - v.since_s for v in visits])
         outlooks = []

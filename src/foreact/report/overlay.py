@@ -11,19 +11,28 @@ from foreact.core.results import Actor, Event, Result
 from foreact.core.tube import PERSON
 from foreact.core.zone import ZoneLike, checked_zones
 from foreact.report.colours import ALERT, INK, MUTED, PAPER, PEOPLE, SLATE, person_colour
-from foreact.report.shapes import draw_box, draw_line, draw_path, outlines, snapped
+from foreact.report.shapes import draw_box, draw_line, draw_path, draw_pose, outlines, snapped
 from foreact.report.text import chip, chip_height, fitted_chip, paste
 
 EVENT_SHOWN_S = 2.0
 CROWD = 15  # with more people than this, a label without an action is only a number
 MAX_LIFT = 2  # lines
-EVENT_WORDS = {"warning": "is heading for", "entry": "entered", "exit": "left"}
+EVENT_WORDS = {
+    "warning": "is heading for",
+    "entry": "entered",
+    "exit": "left",
+    "lost": "is no longer seen in",
+    "fall": "has fallen",
+    "down": "is still down",
+    "up": "is up again",
+}
+URGENT = ("warning", "fall", "down")
 
 _Area = tuple[int, int, int, int]
 
 
 class Overlay:
-    """Give it one video's results in order: it keeps recent zone events on the picture."""
+    """Give it one video's results in order: it keeps recent events on the picture."""
 
     def __init__(self, zones: ZoneLike | Iterable[ZoneLike] | None = None) -> None:
         self._zones = checked_zones(zones)
@@ -42,6 +51,7 @@ class Overlay:
         for actor in result.actors:
             colour = person_colour(actor.id)
             draw_box(canvas, actor.box, colour, width)
+            draw_pose(canvas, actor, colour, width)
             draw_path(canvas, actor, colour, max(2, width))
         panel = _draw_panel(canvas, result, size)
         _draw_labels(canvas, result.actors, size, width, [panel] if panel else [])
@@ -54,8 +64,8 @@ class Overlay:
             self._category = result.actors[0].category
         recent = [event for event in self._events if 0 <= result.time - event.time < EVENT_SHOWN_S]
         for row, event in enumerate(reversed(recent), 1):
-            text = f"{self._category} {event.id} {EVENT_WORDS[event.kind]} {event.zone}"
-            label = chip(text, size, PAPER, ALERT if event.kind == "warning" else INK)
+            text = f"{self._category} {event.id} {EVENT_WORDS[event.kind]} {event.zone or ''}"
+            label = chip(text.strip(), size, PAPER, ALERT if event.kind in URGENT else INK)
             paste(canvas, label, size // 2, len(canvas) - size // 2 - row * (len(label) + 2))
 
 
@@ -102,8 +112,11 @@ def _label_lines(actor: Actor, size: int, *, crowded: bool) -> Iterator[Image]:
     """From the box upwards."""
     doing = actor.now[0].name if actor.now else actor.action
     plain = str(actor.id) if crowded else f"{actor.category} {actor.id}"
-    yield chip(f"{actor.id} · {doing}" if doing else plain, size, INK, person_colour(actor.id))
-    if actor.next and actor.next[0].name != doing:
+    text = f"{actor.id} · {doing}" if doing else plain
+    if doing and actor.next and not actor.now and not (crowded and actor.next[0].name == doing):
+        text += f" → {actor.next[0].name}"
+    yield chip(text, size, INK, person_colour(actor.id))
+    if actor.now and actor.next and actor.next[0].name != doing:
         yield chip(f"next: {actor.next[0].name}", size, PAPER, INK)
     if actor.goal:
         yield chip(f"goal: {actor.goal[0].name}", size, PAPER, INK)

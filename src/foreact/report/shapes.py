@@ -7,9 +7,11 @@ import numpy as np
 
 from foreact.core.arrays import Floats, Image
 from foreact.core.results import Actor, Box
+from foreact.core.skeleton import LIMBS, SEEN_SCORE
 from foreact.core.zone import Zone
 from foreact.report.colours import INK, Colour
 
+_LIMBS = np.array(LIMBS)
 _SHIFT = 4  # OpenCV draws at sixteenths of a pixel, which keeps slow movement smooth
 
 
@@ -39,6 +41,15 @@ def draw_line(canvas: Image, points: Floats, colour: Colour, width: int, *, clos
     fixed = _fixed(canvas, points)
     cv2.polylines(canvas, [fixed], closed, INK, width + 2, cv2.LINE_AA, _SHIFT)
     cv2.polylines(canvas, [fixed], closed, colour, width, cv2.LINE_AA, _SHIFT)
+
+
+def draw_pose(canvas: Image, actor: Actor, colour: Colour, width: int) -> None:
+    """The limbs whose two joints are seen. Thin and without an edge, to hide little."""
+    if actor.pose:
+        limbs = np.array(actor.pose)[_LIMBS]
+        ends = _fixed(canvas, limbs[limbs[..., 2].min(1) >= SEEN_SCORE, :, :2])
+        width = min(width, 1 + int(actor.box[3] - actor.box[1]) // 120)
+        cv2.polylines(canvas, list(ends), False, colour, width, cv2.LINE_AA, _SHIFT)
 
 
 def draw_path(canvas: Image, actor: Actor, colour: Colour, width: int) -> None:

@@ -1,6 +1,5 @@
 """Says the current step, the next one and the goal, from frames or from rows of features."""
 
-from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
@@ -10,13 +9,12 @@ from foreact.core.arrays import Floats, softmax
 from foreact.core.errors import DataError, ModelError
 from foreact.core.frame import Frame
 from foreact.core.model_folder import Part
-from foreact.core.results import Guess, Intent
+from foreact.core.results import Intent, top_guesses
 from foreact.steps.compact.predictor import CompactPredictor
 from foreact.steps.config import StepsConfig, StepsFacts
 from foreact.steps.encoder import FrameEncoder
 from foreact.steps.tempagg.predictor import TempAggPredictor
 
-TOP_K = 5
 MAX_PAUSE_ROWS = 2000  # a longer pause counts as this many rows, so that it ends quickly
 
 
@@ -106,9 +104,3 @@ class Anticipator:
                 "extract` did not make, so it cannot watch video. Run it on a feature file."
             )
         return FrameEncoder(self._model.graph("encoder", self._device), info)
-
-
-def top_guesses(names: Sequence[str], chances: Floats) -> tuple[Guess, ...]:
-    """The five likeliest, best first. Ties go to the lower class, as in the metrics."""
-    best = np.argsort(-chances, kind="stable")[:TOP_K]
-    return tuple(Guess(names[index], round(float(chances[index]), 4)) for index in best)

@@ -29,7 +29,7 @@ class Stream:
 
     `models` are folders, shipped names or loaded models; without any, the shipped ones run.
     `horizon` is how many seconds ahead to forecast. `zones` are watched, and `on_event` hears of
-    each warning, entry and exit. `detector` is a hub model that finds `detector_class` in place of
+    each event. `detector` is a hub model that finds `detector_class` in place of
     ours, and `actions` are names to recognise from their words alone. `max_side` is the longest
     side of the picture that the detector sees: raise it for small people. `keep_tubes` makes
     `tubes()` available, at the price of memory that grows with the video.
@@ -71,16 +71,24 @@ class Stream:
             bool(self.zones),
         )
         self.parts = assemble(models, options)
-        self.detections: Detections | None = None  # of the newest frame, the unsure ones too
         self._people = People(self.parts, self.zones, horizon)
         self.detector_class, self._on_event = detector_class, on_event
         self._frame: Frame | None = None
         self._index, self._time_s = -1, -math.inf
 
     @property
+    def detections(self) -> Detections | None:
+        """Of the newest frame, the unsure ones too."""
+        return self._people.tracker.detections
+
+    @property
     def tracks(self) -> list[Track]:
         """Of the newest frame, the unsure ones too."""
         return self._people.tracks
+
+    @property
+    def has_events(self) -> bool:
+        return self._people.has_events
 
     def step(self, image: Image, time_s: float, detections: Any = None) -> Result:
         """Take the next frame, an (H, W, 3) uint8 RGB array, and its time in seconds.
@@ -90,18 +98,16 @@ class Stream:
         parts, image = self.parts, _checked(image)
         given = None if detections is None else Detections.of(detections)
         frame = self._frame = Frame(self._advance(time_s), float(time_s), image)
-        self.detections = parts.detector.step(frame) if given is None and parts.detector else given
-        actors, events = self._people.step(frame, self.detections)
+        found = parts.detector.step(frame) if given is None and parts.detector else given
+        actors, events = self._people.step(frame, found, trusted=given is not None)
         if self.detector_class != PERSON:
             actors = tuple(copy.replace(actor, category=self.detector_class) for actor in actors)
         intent = parts.anticipator.step(frame) if parts.anticipator else Intent()
         if self._on_event:
-            for event in events:
+            for event in events or ():
                 self._on_event(event)
         time = round(frame.time_s, 6)
-        return Result(
-            frame.index, time, actors, *intent, events if self.zones else None, WeakPicture(image)
-        )
+        return Result(frame.index, time, actors, *intent, events, WeakPicture(image))
 
     def step_features(self, row: Floats, time_s: float) -> Result:
         """Take the next row of a feature file in place of a frame."""

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Protocol, get_args
 
 from foreact.core.arrays import Floats
-from foreact.core.detections import Detections
+from foreact.core.detections import ActionScores, Detections
 from foreact.core.frame import Frame
 from foreact.core.model_folder import ModelLike, Part, Role, load_model, shipped_model
 from foreact.core.progress import Progress
 from foreact.core.results import Intent
 from foreact.core.tube import PERSON, Tube
 from foreact.motion.forecaster import Forecaster
+from foreact.pose.estimator import PoseEstimator
 from foreact.tracking.track import Track
 from foreact.tubes.track_tubes import Futures, TrackTubes
 
@@ -24,8 +25,7 @@ class Recogniser(Protocol):
     @property
     def classes(self) -> Sequence[str]: ...
 
-    def step(self, frame: Frame, tracks: Sequence[Track]) -> tuple[Floats, Floats]:
-        """(N, A) class scores for ranking tubes, and (N, A) chances that a class is right."""
+    def step(self, frame: Frame, tracks: Sequence[Track]) -> ActionScores: ...
 
 
 class TubeMaker(Protocol):
@@ -67,6 +67,7 @@ class Parts:
 
     chosen: dict[Role, Part]
     detector: Detector | None
+    poses: PoseEstimator | None
     recogniser: Recogniser | None
     tube_maker: TubeMaker | None
     forecaster: Forecaster
@@ -93,7 +94,8 @@ def assemble(models: Sequence[ModelLike], options: Options) -> Parts:
         from foreact.steps import anticipator as scene
 
         anticipator = scene.Anticipator(chosen["anticipator"], options.device)
-    return Parts(chosen, detector, recogniser, tube_maker, forecaster, intents, anticipator)
+    poses = PoseEstimator(chosen["pose"], options.device) if "pose" in chosen else None
+    return Parts(chosen, detector, poses, recogniser, tube_maker, forecaster, intents, anticipator)
 
 
 def _choose(models: Sequence[ModelLike], options: Options) -> dict[Role, Part]:
@@ -150,6 +152,10 @@ def _recogniser(part: Part | None, options: Options) -> Recogniser:
         return WordRecogniser(
             options.actions, options.device, options.progress, options.detector_class
         )
+    if part.record.kind == "everyday":
+        from foreact.actions.everyday.recogniser import EverydayRecogniser
+
+        return EverydayRecogniser(part, options.device)
     if part.record.kind == "recogniser":
         from foreact.actions.recogniser import TrackRecogniser
 

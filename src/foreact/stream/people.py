@@ -2,22 +2,27 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
+from foreact.actions.everyday.recogniser import EverydayRecogniser
 from foreact.core.arrays import Floats
 from foreact.core.detections import Detections
 from foreact.core.errors import SettingError, suggest
 from foreact.core.frame import Frame
-from foreact.core.results import Actor, Event, FutureBox, Intent, Outlook
+from foreact.core.results import Actor, Event, FutureBox, Intent, Outlook, top_guesses
+from foreact.core.tube import PERSON
 from foreact.core.zone import Zone
-from foreact.events.zones import ZoneWatcher
+from foreact.events.falls import FallMonitor
+from foreact.events.zones import ZoneMonitor
 from foreact.stream.parts import Parts
 from foreact.tracking.track import Track
 from foreact.tracking.tracker import Tracker
 
 FUTURE_STEP_S = 0.25
 SURE_ACTION = 0.5
+_DECIMALS = np.array([10, 10, 100])  # to which a joint is rounded
 
 Action = tuple[str | None, float | None]  # a name and its chance, when the recogniser is sure
 
@@ -26,53 +31,64 @@ class People:
     def __init__(self, parts: Parts, zones: Sequence[Zone], horizon_s: float) -> None:
         _check_actions(zones, parts)
         self.tracks: list[Track] = []
-        self._parts, self._tracker = parts, Tracker()
+        self.tracker, self._parts = Tracker(parts.poses), parts
+        self._classes = parts.recogniser.classes if parts.recogniser else ()
         self._ahead_s = np.linspace(0, horizon_s, 1 + math.ceil(horizon_s / FUTURE_STEP_S))[1:]
-        self._watchers = {zone.name: ZoneWatcher(zone, self._ahead_s) for zone in zones}
+        self._zones = {zone.name: ZoneMonitor(zone, self._ahead_s) for zone in zones}
+        everyday = isinstance(parts.recogniser, EverydayRecogniser)
+        self._falls = FallMonitor(self._classes) if everyday else None
+        self.has_events = bool(zones or self._falls)
 
     def step(
-        self, frame: Frame, detections: Detections | None
-    ) -> tuple[tuple[Actor, ...], tuple[Event, ...]]:
+        self, frame: Frame, detections: Detections | None, *, trusted: bool
+    ) -> tuple[tuple[Actor, ...], tuple[Event, ...] | None]:
         if detections is None:
-            return (), ()
+            return (), () if self.has_events else None
         parts = self._parts
-        tracks = self.tracks = self._tracker.step(frame, detections)
+        tracks = self.tracks = self.tracker.step(frame, detections, trusted=trusted)
         shown = [track for track in tracks if track.id]
-        actions = self._actions(frame, tracks)
+        actions, intents, events = self._actions(frame, tracks)
+        resting = [_rests(intent) for intent in intents]
+        if parts.intents:
+            intents = parts.intents.step(frame, shown)
         forecast = parts.forecaster.forecast(frame, shown, self._ahead_s)
-        intents = parts.intents.step(frame, shown) if parts.intents else [Intent()] * len(shown)
+        for boxes, track, chance in zip(forecast.boxes, shown, resting, strict=True):
+            boxes += chance * (track.box - boxes)  # the forecaster knows only people on their feet
 
-        events: list[Event] = []
         outlooks: list[dict[str, Outlook]] = [{} for _ in shown]
-        for name, watcher in self._watchers.items():
-            found, happened = watcher.step(
-                frame, shown, list(map(_doing, actions, intents, strict=True)), forecast
-            )
+        for name, zone in self._zones.items():
+            doing = list(map(_doing, actions, intents, strict=True))
+            found, happened = zone.step(frame, shown, doing, forecast)
             events += happened
             for own, outlook in zip(outlooks, found, strict=True):
                 own[name] = outlook
 
         times_s = (frame.time_s + self._ahead_s).round(6).tolist()
         futures = map(
-            _future, [times_s] * len(shown), *(a.round(1).tolist() for a in forecast), strict=True
+            partial(_future, times_s), *(a.round(1).tolist() for a in forecast), strict=True
         )
-        return tuple(map(_actor, shown, actions, futures, outlooks, intents, strict=True)), tuple(
-            events
-        )
+        actors = tuple(map(_actor, shown, actions, futures, outlooks, intents, strict=True))
+        return actors, tuple(events) if self.has_events else None
 
-    def _actions(self, frame: Frame, tracks: Sequence[Track]) -> list[Action]:
+    def _actions(
+        self, frame: Frame, tracks: Sequence[Track]
+    ) -> tuple[list[Action], list[Intent], list[Event]]:
         """Of the shown tracks. The recogniser and the tubes follow the unsure ones too."""
         recogniser, tube_maker = self._parts.recogniser, self._parts.tube_maker
+        rows = [row for row, track in enumerate(tracks) if track.id]
         if recogniser is None:
-            return [(None, None) for track in tracks if track.id]
-        class_scores, chances = recogniser.step(frame, tracks)
+            return [(None, None)] * len(rows), [Intent()] * len(rows), []
+        scores = recogniser.step(frame, tracks)
         if tube_maker:
-            tube_maker.add(frame, tracks, class_scores)
-        return [
-            _action(recogniser.classes, own)
-            for track, own in zip(tracks, chances, strict=True)
-            if track.id
+            tube_maker.add(frame, tracks, scores.ranked)
+        intents = [
+            Intent(
+                next=None if scores.ahead is None else top_guesses(self._classes, scores.ahead[row])
+            )
+            for row in rows
         ]
+        events = self._falls.step(frame, tracks, scores) if self._falls else []
+        return [_action(self._classes, scores.shown[row]) for row in rows], intents, events
 
 
 def _action(classes: Sequence[str], chances: Floats) -> Action:
@@ -82,6 +98,11 @@ def _action(classes: Sequence[str], chances: Floats) -> Action:
         if chances[best] >= SURE_ACTION
         else (None, None)
     )
+
+
+def _rests(intent: Intent) -> float:
+    """The chance that they will be sitting or lying."""
+    return sum(guess.score for guess in intent.next or () if guess.name in ("sit", "lie"))
 
 
 def _doing(action: Action, intent: Intent) -> set[str | None]:
@@ -105,7 +126,11 @@ def _actor(
     intent: Intent,
 ) -> Actor:
     box = tuple(track.box.round(1).tolist())
-    return Actor(track.id or 0, box, round(track.score, 3), *action, future, zones, *intent)
+    pose = None
+    if (joints := track.pose) is not None:
+        pose = tuple(map(tuple, ((joints * _DECIMALS).round() / _DECIMALS).tolist()))
+    score = round(track.score, 3)
+    return Actor(track.id or 0, box, score, *action, future, zones, *intent, PERSON, pose)
 
 
 def _check_actions(zones: Sequence[Zone], parts: Parts) -> None:

@@ -24,10 +24,20 @@ def appearance_of(image: Image, boxes: Sequence[Sequence[float]]) -> Floats:
     if not count:
         return np.zeros((0, STRIPES * _BINS), np.float32)
     patches = np.concatenate([cv2.resize(_middle(image, box), PATCH) for box in boxes])
-    bins = cv2.transform(cv2.LUT(cv2.cvtColor(patches, cv2.COLOR_RGB2YCrCb), _TABLE), _CHANNEL_SUM)
-    places = bins.reshape(count, -1) + np.arange(0, count * _BINS, _BINS)[:, None]
+    places = _bins(patches).reshape(count, -1) + np.arange(0, count * _BINS, _BINS)[:, None]
     counts = np.bincount(places.ravel(), minlength=count * _BINS).reshape(len(boxes), -1)
     return np.sqrt(counts / (PATCH[0] * PATCH[1]), dtype=np.float32)
+
+
+def colour_likeness(appearance: Floats, pixels: Image) -> float:
+    """From 0 to 1, of one appearance and (N, 3) pixels, wherever on the body a colour is."""
+    shares = np.bincount(_bins(pixels[None]).ravel(), minlength=_BINS) / len(pixels)
+    return float(np.sqrt(np.square(appearance).reshape(STRIPES, -1).sum(0) * shares).sum())
+
+
+def _bins(image: Image) -> Image:
+    levels = cv2.LUT(cv2.cvtColor(image, cv2.COLOR_RGB2YCrCb), _TABLE)
+    return np.asarray(cv2.transform(levels, _CHANNEL_SUM), np.uint8)
 
 
 def _middle(image: Image, box: Sequence[float]) -> Image:

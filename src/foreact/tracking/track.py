@@ -1,23 +1,42 @@
-"""One person over time."""
+"""The one record of a person. The tracker writes it, and every part reads it."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from foreact.core.arrays import Floats
+from foreact.core.boxes import centres
+from foreact.core.skeleton import JOINTS
+from foreact.tracking.box_filter import BoxFilter
 
-HISTORY_S = 2.0
+HISTORY_S = 10.0
+EVEN_OPINION = 0.6  # speaks neither for a detection nor against it
 
 
 @dataclass(eq=False)
 class Track:
     key: int  # unique within a stream, from the first sighting
-    id: int | None = None  # set while the track is sure enough to show, always to the same number
+    id: int | None = None  # set while the track is sure enough to show, always to `number`
     score: float = 0.0  # the newest detection's
     acting: float = 0.0  # likewise: that this is someone whose action would be labelled
     box: Floats = field(default_factory=lambda: np.zeros(4))  # the best estimate on this frame
-    # (T, 5) the time and the detected box of the last HISTORY_S of sightings
-    sightings: Floats = field(default_factory=lambda: np.zeros((0, 5)))
+
+    # The last HISTORY_S. Each row of the first two is a time and a box.
+    sightings: Floats = field(default_factory=lambda: np.zeros((0, 5)))  # as detected
+    path: Floats = field(default_factory=lambda: np.zeros((0, 5)))  # as estimated, hidden or not
+    pose_times_s: Floats = field(default_factory=lambda: np.zeros(0))
+    poses: Floats = field(default_factory=lambda: np.zeros((0, len(JOINTS), 3)))
+
+    # What the tracker knows them by.
+    number: int | None = None
+    first_s: float = 0.0
+    detections: int = 0  # so far
+    confidence: float = 0.0  # the running mean of their strength
+    opinion: float | None = None  # likewise of the pose network's chance that this is a person
+    moved: bool = False  # from where they were first seen, as furniture does not
+    missed: bool = False  # on the newest frame
+    appearance: Floats = field(default_factory=lambda: np.zeros(0))
+    filter: BoxFilter = field(init=False)
 
     @property
     def times_s(self) -> Floats:
@@ -31,7 +50,38 @@ class Track:
     def seen_s(self) -> float:
         return float(self.sightings[-1, 0])
 
+    @property
+    def age_s(self) -> float:
+        """From the first sighting to the last."""
+        return self.seen_s - self.first_s
+
+    @property
+    def pose(self) -> Floats | None:
+        """(17, 3) the newest joints, carried along with the box."""
+        if not len(self.poses):
+            return None
+        then = self.path[self.path[:, 0].searchsorted(self.pose_times_s[-1]), 1:]
+        return self.poses[-1] + [*centres(self.box - then), 0]  # type: ignore[no-any-return]
+
     def see(self, time_s: float, box: Floats) -> None:
-        first = self.times_s.searchsorted(time_s - HISTORY_S)
-        self.sightings = np.concatenate([self.sightings[first:], [[time_s, *box.tolist()]]])
-        self.box = box
+        self.sightings = _extended(self.sightings, time_s, box)
+
+    def place(self, time_s: float, box: Floats) -> None:
+        self.box, self.path = box, _extended(self.path, time_s, box)
+        if len(self.poses) and (old := self.pose_times_s.searchsorted(time_s - HISTORY_S)):
+            self.pose_times_s, self.poses = self.pose_times_s[old:], self.poses[old:]
+
+    def add_pose(self, time_s: float, pose: Floats) -> None:
+        self.pose_times_s = np.append(self.pose_times_s, time_s)
+        self.poses = np.concatenate([self.poses, pose[None]])
+
+    def rescale(self, across: float, down: float) -> None:
+        self.filter.rescale(across, down)
+        factors = np.array([1, across, down, across, down])
+        self.sightings, self.path = self.sightings * factors, self.path * factors
+        self.box, self.poses = self.box * factors[1:], self.poses * [across, down, 1]
+
+
+def _extended(rows: Floats, time_s: float, box: Floats) -> Floats:
+    first = rows[:, 0].searchsorted(time_s - HISTORY_S)
+    return np.concatenate([rows[first:], [[time_s, *box.tolist()]]])

@@ -1,25 +1,29 @@
-"""Joins each frame's detections to the people so far, by motion and looks, blind to the action."""
+"""Joins each frame's detections to the people so far, blind to what they do."""
 
+import copy
 import itertools
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
+from foreact.core.arrays import Floats
+from foreact.core.boxes import iou, iou_matrix
 from foreact.core.detections import Detections
 from foreact.core.frame import Frame
 from foreact.core.results import Box
-from foreact.tracking.appearance import appearance_of
-from foreact.tracking.assignment import best_pairs
-from foreact.tracking.box_filter import centre_and_size
-from foreact.tracking.person import Person, Sighting
-from foreact.tracking.track import Track
+from foreact.tracking.association import START, STAY, Sighting, associate, sightings_of
+from foreact.tracking.box_filter import BoxFilter
+from foreact.tracking.silhouettes import Silhouettes
+from foreact.tracking.track import EVEN_OPINION, Track
 
-# Strengths: scores as multiples of the detector's sure score. An id takes a confidence of 1.
-FOLLOW = 0.3  # weaker boxes are dropped
-START = 0.5  # weaker boxes only continue tracks
-STAY = 0.75  # someone with an id is shown while their confidence is above this
 NEWCOMER = 0.8  # of one sighting's strength is believed, where earlier frames showed no one
-WEAK_BOXES = 4  # how many below STAY are followed, and one more for each four above it
+CONFIDENCE_S = 0.5  # the memory of a track's confidence
+APPEARANCE_S = 1.0  # and of its appearance
+OPINION_RATE = 0.25  # of each new opinion
+DOUBT_WEIGHT, SUPPORT_WEIGHT = 0.5, 0.3  # of a lower and a higher one, on a score's log odds
+CROWDED = 0.3  # a box that others cover this much says little about the appearance
+CROWD_DOUBT = 6.0  # and a wholly covered one is this many times as noisy
 
 KEEP_LOST_S = 4.0  # how long someone who was shown is waited for
 KEEP_UNSURE_S = 0.5
@@ -27,103 +31,200 @@ SHOW_HIDDEN_S = 1.0  # how long someone is shown who is hidden behind other peop
 HIDDEN_COVER = 0.3  # the share of their box that those must cover
 DOUBLE_COVER = 0.25  # a new box this far inside others' may be a double of them,
 PROBATION_S = 1.0  # and must last this long to be shown
+SAME_PLACE_IOU = 0.3  # a box that nobody claims here is of whoever was here a moment ago
+MOMENT_S = 0.6
+MOVED_IOU = 0.35
+
+# Given the tracks on a frame, and those of them that cannot wait: for some, the joints and the
+# chance that the box holds a person.
+EstimatePoses = Callable[
+    [Frame, Sequence[Track], Collection[Track]], Mapping[Track, tuple[Floats, float]]
+]
 
 
 class Tracker:
-    def __init__(self) -> None:
-        self._people: list[Person] = []
+    """With `estimate_poses`, tracks get joints, a second opinion weighs on the detector's scores,
+    and whoever the detector loses is followed by their silhouette.
+    """
+
+    def __init__(self, estimate_poses: EstimatePoses | None = None) -> None:
+        self.detections: Detections | None = None  # the newest, with their scores as weighed
+        self._estimate_poses, self._silhouettes = estimate_poses, Silhouettes()
+        self._tracks: list[Track] = []
         self._keys, self._ids = itertools.count(), itertools.count(1)
         self._last_s, self._size = -np.inf, (0, 0)
 
-    def step(self, frame: Frame, detections: Detections) -> list[Track]:
-        """The tracks on this frame, oldest first. Those with an id are sure enough to show."""
+    def step(self, frame: Frame, detections: Detections, *, trusted: bool = False) -> list[Track]:
+        """The tracks on this frame, oldest first. Those with an id are sure enough to show.
+
+        `trusted` detections are the caller's own, and are neither doubted nor added to.
+        """
         time_s, period_s = frame.time_s, frame.time_s - self._last_s
-        people, sightings = self._awaited(frame), _sightings(frame, detections)
-        guesses = [person.guess(time_s) for person in people]
-        pairs = best_pairs({i: p.evidence(guesses[i], sightings) for i, p in enumerate(people)})
-        expected = {p: g.box for p, g in zip(people, guesses, strict=True) if p.track.id}
+        doubts = self._estimate_poses is not None and not trusted
+        tracks, sightings = self._awaited(frame), sightings_of(frame, detections)
+        guesses = {track: track.filter.after(time_s - track.seen_s) for track in tracks}
+        expected = {track: guess.box for track, guess in guesses.items() if track.id}
+        seen, followed = associate(guesses, sightings), {}
+        if doubts:
+            followed = self._recover(frame, tracks, sightings, seen, detections.sure)
 
-        seen = {people[place]: sightings[found] for place, found in pairs.items()}
-        for person, sighting in seen.items():
-            others = (box for other, box in expected.items() if other is not person)
-            person.see(time_s, period_s, sighting, _cover(sighting.box, others))
-        settled = [person.box for person in seen if person.track.id]
-        for person in people:
-            if person not in seen:
-                _miss(person, expected.get(person), time_s, settled)
+        for track, sighting in seen.items():
+            cover = _cover(sighting.box, (b for other, b in expected.items() if other is not track))
+            _recognise(track, sighting, period_s, cover)
+            if track not in followed:
+                _move(track, frame, np.array(sighting.box), CROWD_DOUBT * cover)
+        for track, box in followed.items():
+            track.confidence *= 1 if track in seen else 1 - _rate(period_s, CONFIDENCE_S)
+            _move(track, frame, box, 0)
+        settled = [tuple(track.box.tolist()) for track in seen | followed if track.id]
+        for track in tracks:
+            if track not in seen and track not in followed:
+                _miss(track, expected.get(track), time_s, settled)
 
-        taken = set(pairs.values())
-        unclaimed = (s for found, s in enumerate(sightings) if found not in taken)
-        for sighting in sorted(unclaimed, key=lambda sighting: sighting.row):
-            if sighting.strength >= START:
-                confidence = sighting.strength * (NEWCOMER if period_s <= KEEP_UNSURE_S else 1)
-                people.append(Person(next(self._keys), time_s, sighting, confidence))
-                seen[people[-1]] = sighting
-        for person, sighting in seen.items():
-            _note(person, detections, sighting, frame.size)
-            self._show_or_not(person, settled)
-        self._people, self._last_s, self._size = people, time_s, frame.size
-        return [person.track for person in people if person in seen or person.track.id]
+        taken = {sighting.row for sighting in seen.values()}
+        for sighting in sorted(sightings, key=lambda sighting: sighting.row):
+            if sighting.row not in taken and sighting.strength >= START:
+                tracks.append(self._start(frame, sighting, period_s <= KEEP_UNSURE_S))
+                seen[tracks[-1]] = sighting
+        self._add_poses(frame, list(seen | followed), detections.sure if doubts else None)
+        self._score(seen, detections, doubts)
+        for track in seen | followed:
+            strength = _strength(track, detections.sure if doubts else None)
+            if track.number is None and strength >= 1:
+                self._number_or_not(frame, track, settled, doubts)
+            track.id = track.number if strength >= STAY or track in followed else None
+        if doubts:
+            detected = (t.box for t in seen if t.id and t not in followed)
+            unseen = (t.box for t in tracks if t in followed or _just_lost(t, time_s))
+            self._silhouettes.background.learn(frame, detected, unseen)
+        self._tracks, self._last_s, self._size = tracks, time_s, frame.size
+        return [track for track in tracks if track in seen or track.id]
 
-    def _awaited(self, frame: Frame) -> list[Person]:
-        people = []
-        for person in self._people:
-            doubtful = person.number is None and person.missed
-            if frame.time_s - person.seen_s <= (KEEP_UNSURE_S if doubtful else KEEP_LOST_S):
-                people.append(person)
+    def _awaited(self, frame: Frame) -> list[Track]:
+        tracks = []
+        for track in self._tracks:
+            doubtful = track.number is None and track.missed
+            if frame.time_s - track.seen_s <= (KEEP_UNSURE_S if doubtful else KEEP_LOST_S):
+                tracks.append(track)
                 if frame.size != self._size:
-                    person.rescale(frame.size[0] / self._size[0], frame.size[1] / self._size[1])
-        return people
+                    track.rescale(frame.size[0] / self._size[0], frame.size[1] / self._size[1])
+        return tracks
 
-    def _show_or_not(self, person: Person, settled: list[Box]) -> None:
-        due = person.number is None and person.confidence >= 1
-        if due and (person.age_s >= PROBATION_S or _cover(person.box, settled) < DOUBLE_COVER):
-            person.number = next(self._ids)
-        person.track.id = person.number if person.confidence >= STAY else None
+    def _recover(
+        self,
+        frame: Frame,
+        tracks: Sequence[Track],
+        sightings: Sequence[Sighting],
+        seen: dict[Track, Sighting],
+        sure: float,
+    ) -> dict[Track, Floats]:
+        """Adds to `seen` those whose shape changed too fast, and finds the rest by their pixels."""
+        recent = [t for t in tracks if t.id or _just_lost(t, frame.time_s)]
+        for track in (track for track in recent if track not in seen):
+            claimed = {sighting.row for other, sighting in seen.items() if other.number}
+            free = [s for s in sightings if s.row not in claimed and s.strength >= START]
+            overlaps = iou_matrix(track.box[None], np.reshape([s.box for s in free], (-1, 4)))[0]
+            if overlaps.max(initial=0) >= SAME_PLACE_IOU:
+                best = free[overlaps.argmax()]
+                for rival in [other for other, sighting in seen.items() if sighting is best]:
+                    del seen[rival]
+                seen[track] = best
+        sure_of = {
+            track: np.array(sighting.box)
+            for track, sighting in seen.items()
+            if track.number and min(sighting.strength, _strength(track, sure)) >= STAY
+        }
+        lost = [track for track in recent if track not in sure_of]
+        return self._silhouettes.follow(frame, lost, list(sure_of.values()))
+
+    def _start(self, frame: Frame, sighting: Sighting, watched_before: bool) -> Track:
+        track = Track(next(self._keys), first_s=frame.time_s, detections=1)
+        track.confidence = sighting.strength * (NEWCOMER if watched_before else 1)
+        track.appearance, track.filter = sighting.appearance, BoxFilter(sighting.box)
+        track.see(frame.time_s, np.array(sighting.box))
+        track.place(frame.time_s, np.array(sighting.box))
+        return track
+
+    def _add_poses(self, frame: Frame, tracks: Sequence[Track], sure: float | None) -> None:
+        if self._estimate_poses is None:
+            return
+        # Whoever is about to appear has joints from their first frame.
+        due = {t for t in tracks if not len(t.poses) and (t.id or _strength(t, sure) >= 1)}
+        for track, (pose, opinion) in self._estimate_poses(frame, tracks, due).items():
+            track.add_pose(frame.time_s, pose)
+            rate = max(OPINION_RATE, 1 / len(track.poses))
+            track.opinion = (1 - rate) * (track.opinion or opinion) + rate * opinion
+
+    def _score(self, seen: Mapping[Track, Sighting], detections: Detections, doubts: bool) -> None:
+        scores = detections.scores.astype(float)
+        for track, (*_, row, _, _, _) in seen.items():
+            score = float(scores[row])
+            scores[row] = track.score = _weighed(score, track) if doubts else score
+            acting = detections.scores if detections.acting is None else detections.acting
+            track.acting = float(acting[row])
+        self.detections = copy.replace(detections, scores=scores)
+
+    def _number_or_not(self, frame: Frame, track: Track, settled: list[Box], doubts: bool) -> None:
+        if track.age_s >= PROBATION_S or _cover(track.box.tolist(), settled) < DOUBLE_COVER:
+            track.number = next(self._ids)
+            if doubts:
+                self._silhouettes.background.forget(frame, track.box)
 
 
-def _sightings(frame: Frame, detections: Detections) -> list[Sighting]:
-    """The strong detections and the best few weak ones, from left to right."""
-    strengths = (detections.scores / detections.sure).tolist()
-    rows = [row for row, strength in enumerate(strengths) if strength >= FOLLOW]
-    strong = sum(strengths[row] >= STAY for row in rows)
-    rows = sorted(rows, key=lambda row: -strengths[row])[: strong + strong // 4 + WEAK_BOXES]
-    boxes = detections.boxes[rows].tolist()
-    return sorted(
-        Sighting(*centre_and_size(box), row, box, strengths[row], looks)
-        for row, box, looks in zip(rows, boxes, appearance_of(frame.image, boxes), strict=True)
-    )
+def _recognise(track: Track, sighting: Sighting, period_s: float, cover: float) -> None:
+    """`cover` is the share of the sighting's box where other people should be."""
+    track.detections += 1
+    track.confidence += _rate(period_s, CONFIDENCE_S) * (sighting.strength - track.confidence)
+    rate = max(1 / track.detections, _rate(period_s, APPEARANCE_S)) * max(0.05, 1 - cover / CROWDED)
+    blend = track.appearance + rate * (sighting.appearance - track.appearance)
+    track.appearance = blend / math.sqrt(blend.dot(blend))
 
 
-def _note(
-    person: Person, detections: Detections, sighting: Sighting, size: tuple[int, int]
-) -> None:
-    track, row = person.track, sighting.row
-    track.see(person.seen_s, detections.boxes[row])
-    track.box = np.array(_kept_in(person.box, sighting.box, size))
-    track.score = float(detections.scores[row])
-    track.acting = track.score if detections.acting is None else float(detections.acting[row])
+def _move(track: Track, frame: Frame, box: Floats, doubt: float) -> None:
+    """The filter overshoots at the picture's edge, so it goes no further out than `box`."""
+    seen = box.tolist()
+    x1, y1, x2, y2 = track.filter.see(seen, frame.time_s - track.seen_s, doubt)
+    x1, y1 = max(x1, min(seen[0], 0)), max(y1, min(seen[1], 0))
+    x2, y2 = min(x2, max(seen[2], frame.size[0])), min(y2, max(seen[3], frame.size[1]))
+    track.missed = False
+    track.moved = track.moved or bool(iou(track.boxes[0], box) < MOVED_IOU)
+    track.see(frame.time_s, box)
+    track.place(frame.time_s, np.array([x1, y1, x2, y2]) if x1 < x2 and y1 < y2 else box)
 
 
-def _miss(person: Person, expected: Box | None, time_s: float, settled: list[Box]) -> None:
+def _miss(track: Track, expected: Box | None, time_s: float, settled: list[Box]) -> None:
     """Someone who was not detected stays shown for a moment, if other people explain why."""
-    track, recent = person.track, time_s - person.seen_s <= min(SHOW_HIDDEN_S, person.age_s / 2)
-    person.missed = True
+    recent = time_s - track.seen_s <= min(SHOW_HIDDEN_S, track.age_s / 2)
+    track.missed = True
     if expected and recent and _cover(expected, settled) >= HIDDEN_COVER:
-        track.box = np.array(expected)
+        track.place(time_s, np.array(expected))
     else:
         track.id = None
 
 
-def _kept_in(box: Box, seen: Box, size: tuple[int, int]) -> Box:
-    """The filter overshoots at the picture's edge: go no further out than the `seen` box."""
-    left, top, right, bottom = (
-        min(seen[0], 0),
-        min(seen[1], 0),
-        *map(max, seen[2:], size, strict=True),
-    )
-    x1, y1, x2, y2 = max(box[0], left), max(box[1], top), min(box[2], right), min(box[3], bottom)
-    return (x1, y1, x2, y2) if x1 < x2 and y1 < y2 else seen
+def _just_lost(track: Track, time_s: float) -> bool:
+    return track.number is not None and track.missed and time_s - track.seen_s <= MOMENT_S
+
+
+def _strength(track: Track, sure: float | None) -> float:
+    """The confidence, weighed by the second opinion if the detector's `sure` score is given."""
+    if sure is None:
+        return track.confidence
+    return _weighed(track.confidence * sure, track) / sure
+
+
+def _weighed(score: float, track: Track) -> float:
+    """The pose network doubts many who lie, so it counts little against someone who has moved."""
+    if track.opinion is None:
+        return score
+    opinion = min(max(track.opinion, 0.4 if track.moved else 0.02), 0.95)
+    odds = opinion / (1 - opinion) * (1 - EVEN_OPINION) / EVEN_OPINION
+    factor = odds ** (DOUBT_WEIGHT if odds < 1 else SUPPORT_WEIGHT)
+    return float(score * factor / (1 - score + score * factor))
+
+
+def _rate(period_s: float, memory_s: float) -> float:
+    return -math.expm1(-period_s / memory_s)
 
 
 def _cover(box: Box, others: Iterable[Box]) -> float:

@@ -11,6 +11,7 @@ from foreact.actions.recogniser import Answers, worth_watching
 from foreact.actions.watcher import Watcher
 from foreact.core.arrays import Floats
 from foreact.core.boxes import centres, from_centres, sizes
+from foreact.core.detections import ActionScores
 from foreact.core.errors import SettingError
 from foreact.core.frame import Frame
 from foreact.core.progress import Progress
@@ -52,10 +53,10 @@ class WordRecogniser:
             (len(self.classes),),
         )
 
-    def step(self, frame: Frame, tracks: Sequence[Track]) -> tuple[Floats, Floats]:
+    def step(self, frame: Frame, tracks: Sequence[Track]) -> ActionScores:
         sightings = [each._replace(box=_roomy(each.box)) for each in worth_watching(tracks)]
         chances = self._answers.step(frame, sightings, tracks)
-        return chances, chances
+        return ActionScores(chances, chances)
 
 
 def _roomy(box: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from foreact.core.arrays import Floats
 from foreact.core.boxes import iou_matrix
-from foreact.core.detections import Detections
+from foreact.core.detections import ActionScores, Detections
 from foreact.core.frame import Frame
 from foreact.core.model_folder import Part
 from foreact.core.tube import Tube, inside
@@ -64,7 +64,7 @@ class _Recogniser:
         self._tpnet, self.classes = tpnet, tpnet.classes
         self._remembered: WeakKeyDictionary[Track, Floats] = WeakKeyDictionary()
 
-    def step(self, frame: Frame, tracks: Sequence[Track]) -> tuple[Floats, Floats]:
+    def step(self, frame: Frame, tracks: Sequence[Track]) -> ActionScores:
         found = self._tpnet.step(frame)  # the tracks may come from someone else's boxes
         overlaps = iou_matrix(np.array([track.box for track in tracks]).reshape(-1, 4), found.boxes)
         scores = np.zeros((len(tracks), len(self.classes)))
@@ -73,7 +73,7 @@ class _Recogniser:
                 own[:] = self._tpnet.class_scores[fits.argmax()]
             own += CLASS_MEMORY * (self._remembered.get(track, own) - own)
             self._remembered[track] = own
-        return scores, scores
+        return ActionScores(scores, scores)
 
 
 class _TubeMaker:

@@ -22,13 +22,13 @@ from foreact.detection.tpnet.flow_images import published_flow
 from foreact.evaluation import Evaluation, clips, tubes
 from foreact.evaluation.clips import Clip, ClipAnswer
 from foreact.evaluation.tubes.average_precision import stacked
+from foreact.evaluation.tubes.displayed import Shown
 from foreact.evaluation.tubes.predictions import SHARES, WHOLE, Predictions, write_predictions
 from foreact.evaluation.tubes.table import TubeTable
 from foreact.evaluation.tubes.truth import read_truth
 from foreact.jobs.evaluate.request import Request
 from foreact.jobs.parallel import Note
 from foreact.stream import Stream
-from foreact.tubes.shown import Shown
 
 PEOPLE = "people"  # beside the shares, among a video's tables
 

@@ -35,7 +35,7 @@ def train(job: Job, config: Config) -> dict[Role, PartRecord]:
     if job.detector:
         raise SettingError("tubes-compact has its own detector. Use --from, or --preset actions.")
     has_boxes = any(dataset.has_boxes for dataset in job.datasets)
-    start = job.start or (None if has_boxes else shipped_model("default"))
+    start = job.start or (None if has_boxes else shipped_model("jhmdb"))
     detector = start.part("detector") if start else None
     if start and not (detector and detector.record.kind == "compact-detector"):
         raise SettingError(f"{start.folder}: holds no compact detector. Use --from default.")

@@ -88,7 +88,7 @@ def run_folder(
         file = stack.enter_context((folder / PREDICTIONS).open("x", encoding="utf-8", newline=""))
         outputs = [stack.enter_context(json_lines(file)), count]
         if pipeline.size:
-            tables = track_tables.TrackTables(folder, events=bool(pipeline.stream.zones))
+            tables = track_tables.TrackTables(folder, events=pipeline.stream.has_events)
             stack.enter_context(tables)
             outputs.append(lambda step: tables.add(step.result))
         if video_gb and pipeline.size:

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from foreact.core.arrays import Floats
 from foreact.core.frame import Frame
 from foreact.core.model_folder import Part
-from foreact.core.results import Intent
-from foreact.steps.anticipator import top_guesses
+from foreact.core.results import Intent, top_guesses
 from foreact.steps.per_track.config import IntentNames
 from foreact.tracking.history import Histories, histories_of
 from foreact.tracking.track import Track

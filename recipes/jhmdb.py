@@ -1,4 +1,4 @@
-"""Trains and scores the shipped model: `python -m recipes.default DATA OUT`.
+"""Trains and scores the shipped `jhmdb`: `python -m recipes.jhmdb DATA OUT`.
 
 DATA holds `jhmdb` and `people`. It takes about 100 minutes of one core.
 """

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
-from foreact.tracking.assignment import best_pairs
+from foreact.tracking.association import best_pairs
 
 
 @settings(max_examples=300)
