@@ -13,7 +13,23 @@ from foreact.core.skeleton import JOINTS
 from foreact.core.tube import PERSON
 
 Box = tuple[float, float, float, float]  # x1, y1, x2, y2 in source pixels
-EventKind = Literal["warning", "entry", "exit", "lost", "fall", "down", "up"]
+EventKind = Literal[
+    "warning",
+    "entry",
+    "exit",
+    "lost",
+    "cross",
+    "fall",
+    "down",
+    "up",
+    "skipped",
+    "misordered",
+    "overdue",
+    "done",
+    "offline",
+    "online",
+]
+Direction = Literal["forward", "backward"]
 Joint = tuple[float, float, float]  # x and y in source pixels, and a score
 
 _NAME_KEYS = {"now": "action", "next": "action", "goal": "goal"}
@@ -50,11 +66,16 @@ class Outlook(NamedTuple):
 class Event(NamedTuple):
     kind: EventKind
     zone: str | None
-    id: int  # the actor's
+    id: int | None  # the actor's; None for a procedure's or a camera's event
     frame: int
     time: float
     chance: float | None = None  # of a warning, as in Outlook
     eta: float | None = None  # likewise
+    line: str | None = None
+    direction: Direction | None = None  # forward is from the line's left to its right
+    action: str | None = None  # the step of a procedure
+    camera: str | None = None
+    at: str | None = None  # ISO 8601 with its offset, on live sources
 
     def to_dict(self) -> dict[str, Any]:
         """Without the fields that do not apply. A zone's events all have a chance and an eta."""
