@@ -33,7 +33,7 @@ class TimmEncoder(ImageModule):
                 0, :, rows // 7 : rows - rows // 7, 2 * columns // 7 : columns - 2 * columns // 7
             ]
             vector = torch.cat([vector, middle.mean((1, 2))])
-        return vector.sign() * vector.abs().sqrt()  # type: ignore[no-any-return]
+        return vector.sign() * vector.abs().sqrt()
 
 
 class DinoEncoder(ImageModule):
@@ -74,7 +74,7 @@ class DinoEncoder(ImageModule):
         tokens = torch.cat([self.first, tokens + self.places], 1)
         for layer in self.layers:
             tokens = layer(tokens)
-        return (self.regions @ self.norm(tokens)[0]).flatten()  # type: ignore[no-any-return]
+        return (self.regions @ self.norm(tokens)[0]).flatten()
 
 
 def is_small_encoder(name: str) -> bool:

@@ -43,7 +43,7 @@ class Expert(nn.Module):
         self.register_buffer("weights", weights)
 
     def forward(self, summaries: Tensor) -> Tensor:
-        return self.likeness(summaries) @ self.weights  # type: ignore[no-any-return]
+        return self.likeness(summaries) @ self.weights
 
 
 class Scorer(nn.Module):

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.integer[Any]]
-Bools = NDArray[np.bool_]
-Image = NDArray[np.uint8]  # (H, W, 3) RGB, unless a name says grey
+type Floats = NDArray[np.floating[Any]]
+type Ints = NDArray[np.integer[Any]]
+type Bools = NDArray[np.bool_]
+type Image = NDArray[np.uint8]  # (H, W, 3) RGB, unless a name says grey
 
 
 def softmax(logits: Floats) -> Floats:

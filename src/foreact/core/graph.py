@@ -37,7 +37,7 @@ class Graph:
 
     def __call__(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
         feed = dict(zip(self._inputs, inputs, strict=True))
-        return self._session.run(None, feed)  # type: ignore[no-any-return]
+        return self._session.run(None, feed)
 
 
 def check_device(device: str | None) -> None:

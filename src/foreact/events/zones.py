@@ -190,4 +190,4 @@ class ZoneMonitor:
                 f"The zone {self._zone.name!r} lies outside the picture, which is "
                 f"{frame.size[0]}×{frame.size[1]}. Give x,y in pixels from the top left corner."
             )
-        self._mask = mask  # type: ignore[assignment]
+        self._mask = mask

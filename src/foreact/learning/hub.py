@@ -152,7 +152,8 @@ def _bar_class(progress: Progress, hub_id: str, tasks: ExitStack) -> Any:
             reporter = progress if megabytes >= 10 and not Bar.taken else QUIET
             self._show = tasks.enter_context(reporter.task(f"Downloading {hub_id}", megabytes))
             Bar.taken = True
-            super().__init__(total=total, **options | {"file": io.StringIO(), "disable": False})
+            options |= {"file": io.StringIO(), "disable": False}
+            super().__init__(total=total, **options)  # type: ignore[no-untyped-call]
 
         def display(self, msg: str | None = None, pos: int | None = None) -> None:
             self._show(int(self.n) // MEGABYTE, "MB")

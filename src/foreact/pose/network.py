@@ -91,7 +91,8 @@ class PoseNetwork(ImageModule):
 
     def maps(self, crops: Tensor) -> Maps:
         """crops (B, H, W, 3) uint8 RGB, with sides that are multiples of 32."""
-        features, levels = self.stem(self.normalised(crops)), []
+        features = self.stem(self.normalised(crops))
+        levels: list[Tensor] = []
         for stage in self.stages:
             if len(levels) == len(self.sides):
                 features = features + self.position(_position(features))

@@ -86,7 +86,8 @@ class Sampler:
         image, window = photo.image(0), view.window
         picture = crop(image, window, np.linalg.inv(view.matrix))
         if rng.random() < COARSE_SHARE:
-            coarse = cv2.resize(picture, None, None, *[rng.uniform(0.4, 0.7)] * 2, cv2.INTER_AREA)
+            scale = rng.uniform(0.4, 0.7)
+            coarse = cv2.resize(picture, None, None, scale, scale, cv2.INTER_AREA)
             picture = resize(np.asarray(coarse, np.uint8), *window.shape)
         if rng.random() < HIDDEN_SHARE:
             width, height = (rng.uniform(0.15, 0.45, 2) * window.shape).astype(int)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -104,7 +105,7 @@ class _PoseTask(Task[PoseNetwork, Batch]):
     def optimizer(self) -> torch.optim.Optimizer:
         rate, learnt = self.schedule.learning_rate, self.network.parameters()
         weights = [weight for weight in learnt if weight.requires_grad]
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [weight for weight in weights if weight.ndim > 1]},
             {"params": [bias for bias in weights if bias.ndim == 1], "lr": rate * BIAS_RATE_SHARE},
         ]

@@ -106,7 +106,7 @@ class Background:
         shade = np.clip(levels / (room_levels + 1e-3), SHADOW, 1)
         distances = cv2.transform(cv2.absdiff(now, self._room * cv2.merge([shade] * 3)), _MEAN)
         noise = NOISE * max(1.0, float(np.median(distances[::6, ::6])))
-        return distances > noise + CONTRAST * room_levels  # type: ignore[no-any-return]
+        return distances > noise + CONTRAST * room_levels
 
 
 def _correlation(first: Floats, second: Floats, where: Bools) -> float:

@@ -121,4 +121,4 @@ def _touching(mask: Bools, cells: tuple[slice, slice]) -> Bools:
     count, labels = cv2.connectedComponents(cv2.morphologyEx(tidy, cv2.MORPH_CLOSE, _GAP))
     inside = np.bincount(labels[cells].ravel(), minlength=count)
     inside[0] = 0
-    return (inside > 0.15 * inside.max())[labels]  # type: ignore[no-any-return]
+    return (inside > 0.15 * inside.max())[labels]

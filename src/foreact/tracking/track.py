@@ -61,7 +61,7 @@ class Track:
         if not len(self.poses):
             return None
         then = self.path[self.path[:, 0].searchsorted(self.pose_times_s[-1]), 1:]
-        return self.poses[-1] + [*centres(self.box - then), 0]  # type: ignore[no-any-return]
+        return self.poses[-1] + [*centres(self.box - then), 0]
 
     def see(self, time_s: float, box: Floats) -> None:
         self.sightings = _extended(self.sightings, time_s, box)

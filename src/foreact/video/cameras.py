@@ -67,7 +67,7 @@ def _until_closed(container: av.container.InputContainer, stream: av.VideoStream
     except OSError as error:
         if error.errno != errno.EIO:
             raise
-        flush: av.Packet[av.VideoStream] = av.Packet()
+        flush: av.Packet[av.VideoStream] = av.Packet()  # type: ignore[assignment]
         flush.stream, flush.time_base = stream, stream.time_base
         yield flush
 

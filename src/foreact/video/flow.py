@@ -17,4 +17,4 @@ class Flow:
 
     def between(self, earlier_grey: Image, later_grey: Image) -> Floats:
         """(H, W, 2) how far each pixel of the earlier picture moved, in pixels: x, then y."""
-        return cast(Floats, self._dis.calc(earlier_grey, later_grey, None))  # type: ignore[call-overload]
+        return cast(Floats, self._dis.calc(earlier_grey, later_grey, None))

@@ -239,7 +239,7 @@ class _Clock:
             if time <= self._last:  # later frames keep their own times
                 time = self._last + self._period / 2
         step_s = float(time - self._last)
-        if self._joinable and step_s > max(GAP_S, 2 * self._period):
+        if self._joinable and step_s > max(GAP_S, 2 * float(self._period)):
             log.warning(
                 f"{self._name}: has no frames from {float(self._last):.1f} to {float(time):.1f} s. "
                 "If two recordings were joined there, --fps closes the gap."

@@ -34,7 +34,7 @@ class EverydayNetwork(nn.Module):
             normed = norm(state)
             taps = [_earlier(normed, 2**depth * back) for back in (2, 1, 0)]
             state = state + layer(torch.cat(taps, -1))
-        return self.head(self.norms[-1](state))  # type: ignore[no-any-return]
+        return self.head(self.norms[-1](state))
 
     def forward(
         self, boxes: Tensor, poses: Tensor, ages_s: Tensor, picture: Tensor

@@ -36,7 +36,7 @@ class Vocabulary:
         look = look / np.linalg.norm(look)
         likeness = np.append(self._names @ look, (self._rivals @ look).max(initial=FLOOR))
         odds = np.exp(SHARPNESS * (likeness - likeness.max()))
-        return odds[:-1] / odds.sum()  # type: ignore[no-any-return]
+        return odds[:-1] / odds.sum()
 
 
 class WordRecogniser:

@@ -37,7 +37,7 @@ POSTURE = np.dtype(
         ("fidget", float),  # likewise, at random
     ]
 )
-Postures = NDArray[Any]  # of POSTURE
+type Postures = NDArray[Any]  # of POSTURE
 
 
 class Action(IntEnum):

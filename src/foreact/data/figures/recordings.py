@@ -50,7 +50,7 @@ def _as_coco(kinect: Floats) -> Floats:
     upright = body[body[:, 2] >= np.quantile(body[:, 2], 0.8)].mean(0) * [0, 1, 1]
     joints = joints @ Rotation.align_vectors([0, 0, 1], upright)[0].as_matrix().T
     joints[..., 2] += CLEARANCE - np.quantile(joints[:, ANKLES, 2].min(1), 0.2)
-    return gaussian_filter1d(joints, 1.5, 0).astype(np.float32)  # type: ignore[no-any-return]
+    return gaussian_filter1d(joints, 1.5, 0).astype(np.float32)
 
 
 def _actions(joints: Floats, named: np.typing.NDArray[np.object_]) -> Ints:
@@ -70,7 +70,7 @@ def _actions(joints: Floats, named: np.typing.NDArray[np.object_]) -> Ints:
     actions[(named == "lie down") & (torso[:, 2] < 0.6)] = Action.LIE
     actions[~seating & (shoulders[:, 2] < 0.85 * np.quantile(shoulders[:, 2], 0.9))] = Action.BEND
     actions[named == "wave"] = Action.WAVE
-    return median_filter(actions, 7, mode="nearest")  # type: ignore[no-any-return]
+    return median_filter(actions, 7, mode="nearest")
 
 
 def _held(motion: Motion) -> Motion:

@@ -105,7 +105,7 @@ class Mover(nn.Module):
         facts = torch.cat([likeness.flatten(2), looks, (size / 64).log(), (gap_s * 15).log()], -1)
         cells_a_gap = self.layers(facts).unflatten(-1, (-1, 4))
         gaps = torch.cat([-torch.ones_like(gap_s), self.offsets_s / gap_s], -1)
-        return cells_a_gap * gaps[..., None] * STRIDE  # type: ignore[no-any-return]
+        return cells_a_gap * gaps[..., None] * STRIDE
 
 
 class DetectorNetwork(PartlyFrozen):

@@ -28,7 +28,7 @@ def select_people(scores: Floats, boxes: Floats) -> tuple[Ints, Floats]:
     cells = np.flatnonzero(scores >= MIN_SCORE)
     scores, boxes = scores[cells], boxes[cells]
     rectangles = np.hstack([boxes[:, :2], sizes(boxes)])
-    best = cv2.dnn.NMSBoxes(rectangles, scores, 0, SAME_PERSON_IOU)  # type: ignore[arg-type]
+    best = cv2.dnn.NMSBoxes(rectangles, scores, 0, SAME_PERSON_IOU)
     kept = np.asarray(best, np.int64)[:MAX_PEOPLE]
     voting, chosen = scores >= VOTING_SCORE, boxes[kept]
     voters, strong = boxes[voting], voting[kept]

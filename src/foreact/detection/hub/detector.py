@@ -1,6 +1,5 @@
 """A hub detector in a stream."""
 
-import copy
 import math
 from pathlib import Path
 from typing import cast
@@ -39,7 +38,7 @@ def hub_part(hub_id: str, label: str, progress: Progress) -> Part:
     model = converted_model(hub_id, "detector", convert, progress)
     record = model.manifest.parts["detector"]
     settings = HubConfig(detector_class=label).model_dump()
-    return Part(model, copy.replace(record, settings=settings))
+    return Part(model, record.model_copy(update={"settings": settings}))
 
 
 class HubDetector:

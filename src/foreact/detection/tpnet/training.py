@@ -1,6 +1,5 @@
 """Trains TPnet in its two stages, and writes and reads its graphs."""
 
-import copy
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -41,7 +40,7 @@ def train_tpnet(
         start_from(task.network, single, same_classes=True)
     history = fit(task, run)
     export_network(task.network, folder)
-    return copy.replace(history.record(KIND, config, "negated loss"), classes=classes)
+    return history.record(KIND, config, "negated loss").model_copy(update={"classes": classes})
 
 
 def export_network(network: TpnetNetwork, folder: Path) -> None:

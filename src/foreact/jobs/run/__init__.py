@@ -146,7 +146,8 @@ def run(
         else:
             # Checks the options, and fetches a hub model, once for all the workers.
             checked = {key: v for key, v in options.items() if key not in ("fps", "duration")}
-            Stream(*models, progress=progress, **checked | {"device": parallelism.local_device})
+            checked["device"] = parallelism.local_device
+            Stream(*models, progress=progress, **checked)
             done = dict(parallelism.map(lambda i, _: succeeds(i, QUIET), paths, progress, "Videos"))
         if failed := [origins[index].name for index in left if not done[index]]:
             names = ", ".join(failed[:5]) + ", ..." * (len(failed) > 5)

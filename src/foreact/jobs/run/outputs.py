@@ -165,7 +165,7 @@ def _record(
 
     def note_checksums(patterns: Iterable[str]) -> None:
         found = {name: checksum(path) for name, path in found_in(folder, patterns).items()}
-        record.files = {name: known for name, known in record.files.items() if known} | found
+        record.files = {**{name: known for name, known in record.files.items() if known}, **found}
 
     def write_reports() -> None:
         from foreact.report.run_page import write_page

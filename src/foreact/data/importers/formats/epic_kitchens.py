@@ -73,7 +73,7 @@ def _official(file: Path, folder: Path) -> pl.DataFrame:
         if (classes := table_in(folder, f"EPIC_100_{kind}_classes")) is None:
             raise DataError(f"{folder}: has no EPIC_100_{kind}_classes.csv. Add it.")
         names = dict(
-            read_table(classes, {"id": pl.Int64, "key": pl.String})["id", "key"].iter_rows()
+            read_table(classes, {"id": pl.Int64, "key": pl.String}).select("id", "key").iter_rows()
         )
         number = pl.col(f"{kind}_class")
         refuse_rows(
