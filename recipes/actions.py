@@ -1,4 +1,4 @@
-"""The figures of docs/actions.md.
+"""The large models' figures in docs/results.md.
 
     python -m recipes.actions JHMDB UCF24 OUT [FIGURE]...
 

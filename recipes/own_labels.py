@@ -75,7 +75,7 @@ def trial(jhmdb: Dataset, classes: Sequence[str], out: Path, rng: random.Random)
     test = imported(jhmdb, unseen, "Test", out / "unseen")
 
     started_s, started_cpu_s = time.perf_counter(), os.times().children_user
-    foreact("train", data, "--from", "default", "--out", out / "mine")
+    foreact("train", data, "--from", "jhmdb", "--out", out / "mine")
     wall_s, cpu_s = time.perf_counter() - started_s, os.times().children_user - started_cpu_s
     accuracy = json.loads(foreact("evaluate", test, "--model", out / "mine", "--json"))["accuracy"]
     commonest = max(sum(video.startswith(f"{name}/") for video in unseen) for name in classes)
