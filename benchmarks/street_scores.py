@@ -86,7 +86,7 @@ def forecasts(results: Sequence[Result], truth: People, frames: range) -> dict[s
 
 def steady_warnings(results: Sequence[Result], back: int) -> list[tuple[str, int, int]]:
     """The zone, id and frame of each warning, had the same tracks kept a constant velocity."""
-    ours, watchers, events = shown(results), [ZoneMonitor(zone, AHEAD_S) for zone in ZONES], []
+    ours, watchers, events = shown(results), [ZoneMonitor(ZONES, AHEAD_S)], []
     for frame, people in enumerate(ours):
         tracks = [Track(who, who, box=box) for who, box in people.items()]
         boxes = np.array([_carried(ours, frame, who, back) for who in people]).reshape(-1, 4, 4)

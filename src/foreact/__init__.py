@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from foreact.core.errors import ForeactError
     from foreact.core.model_folder import Model, load_model
     from foreact.core.results import Actor, Event, Result
+    from foreact.core.scene import Line
     from foreact.core.zone import Zone
     from foreact.data.dataset import Dataset
     from foreact.jobs.evaluate import evaluate
@@ -30,6 +31,7 @@ _HOMES = {
     "Detections": "core.detections",
     "Event": "core.results",
     "ForeactError": "core.errors",
+    "Line": "core.scene",
     "Model": "core.model_folder",
     "Overlay": "report.overlay",
     "Result": "core.results",
@@ -50,6 +52,7 @@ __all__ = [
     "Detections",
     "Event",
     "ForeactError",
+    "Line",
     "Model",
     "Overlay",
     "Result",

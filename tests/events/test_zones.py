@@ -26,7 +26,7 @@ def test_a_walk_through_a_zone_gives_a_warning_an_entry_and_an_exit(rate):
     assert (warning.kind, entry.kind, leaving.kind) == ("warning", "entry", "exit")
     assert 2 <= entry.time <= 2 + 1 / rate
     assert 0.7 <= 2 - warning.time <= 1.2
-    assert 3.25 < leaving.time < 3.8
+    assert 3.25 <= leaving.time <= 3.26 + 1 / rate  # when it happened, not when it was certain
     outlook = results[round(1.45 * rate)].actors[0].zones["door"]
     assert outlook.warning and not outlook.inside and outlook.chance > 0.8
     assert outlook.eta == pytest.approx(0.55, abs=0.12)
@@ -60,10 +60,31 @@ def test_a_stay_counts_only_someone_who_stays():
     assert (entry.id, entry.kind, entry.time) == (1, "entry", 3)
 
 
-def test_someone_who_vanishes_inside_is_lost():
+def test_someone_who_vanishes_inside_is_lost_from_when_they_were_last_seen():
     results = watch(lambda t: [person(350)] * int(t < 1), 4, zones=DOOR)
 
-    assert [event.kind for event in events_of(results)] == ["entry", "lost"]
+    assert [(e.kind, e.time) for e in events_of(results)] == [("entry", 0), ("lost", 0.9)]
+
+
+def test_a_walk_from_one_zone_into_its_neighbour_is_never_in_both():
+    results = watch(lambda t: [person(330 + 40 * t)], 3, zones=[DOOR, "hall=400,250,500,350"])
+
+    _, leaving, entry = (event for event in events_of(results) if event.kind != "warning")
+    assert (leaving.kind, leaving.zone, entry.kind, entry.zone) == ("exit", "door", "entry", "hall")
+    assert leaving.time == entry.time == pytest.approx(1.8, abs=0.1)
+    assert all(sum(o.inside for o in r.actors[0].zones.values()) == 1 for r in results)
+
+
+def test_a_zone_with_a_head_count_is_silent_until_that_many_are_inside():
+    def boxes(time_s):
+        return [person(380, feet=340, height=50), person(min(105 + 50 * time_s, 330), 270, 50)]
+
+    events = events_of(watch(boxes, 6, zones=f"{DOOR}:people=2"))
+
+    entries = [(event.id, event.time) for event in events if event.kind == "entry"]
+    assert entries == [(1, pytest.approx(3.95, abs=0.06)), (2, pytest.approx(3.95, abs=0.06))]
+    assert min(event.time for event in events) > 2.5
+    assert events_of(watch(boxes, 6, zones=f"{DOOR}:people=3")) == []
 
 
 def test_someone_who_walks_out_of_the_picture_exits():
@@ -87,13 +108,13 @@ def test_an_action_zone_counts_only_that_action_and_bridges_a_blink():
 
     events = [e for i, name in enumerate(doings) for e in standing(watcher, i / 2, 350, [name])[1]]
 
-    assert [(event.kind, event.time) for event in events] == [("entry", 1), ("exit", 4)]
+    assert [(event.kind, event.time) for event in events] == [("entry", 1), ("exit", 2.5)]
 
 
 def test_the_chance_falls_with_the_distance_in_spreads():
     watcher = ZoneMonitor(Zone.parse("half=300,0,640,480"), np.array([1.0]))
 
-    chances = [standing(watcher, 0, x, spread=20)[0][0].chance for x in (299, 280, 100)]
+    chances = [standing(watcher, 0, x, spread=20)[0][0]["half"].chance for x in (299, 280, 100)]
 
     assert chances == [pytest.approx(0.48, abs=0.08), pytest.approx(0.05, abs=0.04), 0]
 

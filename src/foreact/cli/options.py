@@ -9,6 +9,8 @@ from foreact.core.errors import SettingError
 
 Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
 Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
+# A corner may lie left of the picture.
+Points = Annotated[tuple[str, ...], Parameter(show_default=False, allow_leading_hyphen=True)]
 Device = Annotated[str | None, Parameter(help="cpu or cuda. By default CUDA when it is there.")]
 Workers = Annotated[
     int | None,

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from foreact.cli.options import Cluster, Device, Flag, Repeated, Workers, names_of
+from foreact.cli.options import Cluster, Device, Flag, Points, Repeated, Workers, names_of
 
 
 def command(
@@ -15,6 +15,10 @@ def command(
     no_video: Flag = False,
     horizon: float = 1.0,
     zone: Repeated = (),
+    line: Points = (),
+    mask: Points = (),
+    ground: Points = (),
+    rotate: float = 0,
     actions: str | None = None,
     detections: Path | None = None,
     detector: str | None = None,
@@ -50,7 +54,19 @@ def command(
         How many seconds ahead to forecast.
     zone
         NAME=x,y,x,y,... in pixels: two corners of a rectangle, or a polygon. Add :action=NAME,
-        :stay=SECONDS or :point=centre; by default the feet count. Repeat it for several.
+        :stay=SECONDS, :people=COUNT or :point=centre; by default the feet count. Repeat it for
+        several.
+    line
+        NAME=x,y,x,y in pixels. Feet that cross it give an event: forward is from its left to its
+        right, looking from its first point to its second. Repeat it for several.
+    mask
+        x,y,x,y,... in pixels: two corners of a rectangle, or a polygon. Nobody is reported whose
+        box's centre lies in it. Repeat it for several.
+    ground
+        x,y=X,Y: a point of the floor in pixels, then in metres. Four or more give everyone a
+        place and a speed.
+    rotate
+        Turn the picture clockwise by 90, 180 or 270 degrees, before anything else.
     actions
         Names with commas between them, to recognise from their words alone.
     detections
@@ -94,6 +110,10 @@ def command(
         progress=Bars(),
         horizon=horizon,
         zones=zone,
+        lines=line,
+        masks=mask,
+        ground=ground,
+        rotate=rotate,
         actions=names_of(actions),
         detections=detections,
         detector=detector,

@@ -14,6 +14,11 @@ def centres(boxes: Floats) -> Floats:
     return (boxes[..., :2] + boxes[..., 2:]) / 2
 
 
+def feet(boxes: Floats) -> Floats:
+    """(..., 2) the middle of the bottom edge."""
+    return centres(boxes[..., [0, 3, 2, 3]])
+
+
 def areas(boxes: Floats) -> Floats:
     return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from foreact.core.arrays import Floats
+from foreact.core.arrays import Bools, Floats
 from foreact.core.boxes import sizes
 from foreact.core.errors import ForeactError
 
@@ -32,6 +32,10 @@ class Detections:
 
     def __len__(self) -> int:
         return len(self.boxes)
+
+    def __getitem__(self, rows: Bools) -> Detections:
+        acting = None if self.acting is None else self.acting[rows]
+        return Detections(self.boxes[rows], self.scores[rows], acting, self.sure)
 
     @classmethod
     def of(cls, given: Any) -> Detections:

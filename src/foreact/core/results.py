@@ -29,6 +29,7 @@ EventKind = Literal[
     "offline",
     "online",
 ]
+Moment = tuple[int, float]  # a frame and its time
 Direction = Literal["forward", "backward"]
 Joint = tuple[float, float, float]  # x and y in source pixels, and a score
 
@@ -122,9 +123,13 @@ class Actor:
     goal: tuple[Guess, ...] | None = None
     category: str = PERSON  # what the detector was asked to find
     pose: tuple[Joint, ...] | None = None  # in COCO's order; None when too small
+    on_ground: bool = False  # whether the stream has a ground, and so gives the next two
+    ground: tuple[float, float] | None = None  # the feet in metres; None above the horizon
+    speed: float | None = None  # metres a second; None at first
 
     def to_dict(self) -> dict[str, Any]:
         zones = {name: outlook._asdict() for name, outlook in self.zones.items()}
+        place = {"ground": self.ground and list(self.ground), "speed": self.speed}
         return {
             "id": self.id,
             **({} if self.category == PERSON else {"category": self.category}),
@@ -134,6 +139,7 @@ class Actor:
             "action_score": self.action_score,
             "future": [future.to_dict() for future in self.future],
             "pose": self.pose and list(map(list, self.pose)),
+            **(place if self.on_ground else {}),
             **({"zones": zones} if zones else {}),
             **_intent_fields(self),
         }
@@ -151,6 +157,9 @@ class Actor:
             *_intent_from(fields),
             fields.get("category", PERSON),
             tuple(map(tuple, pose)) if (pose := fields.get("pose")) else None,
+            "ground" in fields,
+            tuple(ground) if (ground := fields.get("ground")) else None,
+            fields.get("speed"),
         )
 
 

@@ -1,79 +1,76 @@
-"""A named region of the picture, as `--zone` spells it."""
+"""A named region of the picture, as `--zone` spells it, and the polygons that it is made of."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import cv2
 import numpy as np
 
+from foreact.core.arrays import Bools, Floats
 from foreact.core.errors import SettingError, suggest
 
+Point = tuple[float, float]
+
 POINTS = ("feet", "centre")
+MAX_PIXEL = 1e6
 _FORM = "Write NAME=x,y,x,y,... in pixels: two corners of a rectangle, or a polygon's corners."
 
 
 @dataclass(frozen=True)
 class Zone:
     name: str
-    corners: tuple[tuple[float, float], ...]  # source pixels; two make a rectangle of four
+    corners: tuple[Point, ...]  # source pixels; two make a rectangle of four
     action: str | None = None  # only someone who does this counts
     stay: float = 0.0  # seconds inside before it counts as an entry
     point: str = "feet"  # of the box: the middle of its bottom edge, or its centre
+    people: int = 1  # how many must be inside together before anyone counts
 
     def __post_init__(self) -> None:
         try:
-            corners = [(float(x), float(y)) for x, y in self.corners]
-        except TypeError, ValueError:
-            raise self._error(f"its corners are not pairs of numbers. {_FORM}") from None
-        if len(corners) == 2:
-            (x1, y1), (x2, y2) = corners
-            corners = [(x1, y1), (x2, y1), (x2, y2), (x1, y2)]
-        object.__setattr__(self, "corners", tuple(corners))
+            object.__setattr__(self, "corners", polygon(self.corners, _FORM))
+        except ValueError as problem:
+            raise self._error(str(problem)) from None
         if not self.name:
             raise SettingError(f"A zone has no name. {_FORM}")
-        if len(corners) < 3 or not (np.abs(corners) < 1e6).all():
-            raise self._error(f"it needs two or more finite corners. {_FORM}")
-        if _crosses_itself(corners):
-            raise self._error("its edges cross. List the corners in order around the zone.")
-        if cv2.contourArea(np.array(corners, np.float32)) <= 1:
-            raise self._error(f"it covers one pixel at most. {_FORM}")
         if not 0 <= self.stay < math.inf:
             raise self._error(f"stay is {self.stay:g}. Give 0 or more seconds.")
+        if self.people < 1:
+            raise self._error(f"people is {self.people}. Give a head count of 1 or more.")
         if self.point not in POINTS:
             raise self._error(f"unknown point {self.point!r}. {suggest(self.point, POINTS)}")
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """From `door=x,y,x,y,...`, then any of `:action=run`, `:stay=3` and `:point=centre`."""
+        """From `door=x,y,x,y,...`, then options such as `:action=run` or `:stay=3`."""
         name, _, rest = text.partition("=")
         numbers, *options = rest.split(":")
         try:
-            values = [float(number) for number in numbers.split(",")]
-            corners = tuple(zip(values[::2], values[1::2], strict=True))
+            corners = points_of(numbers)
         except ValueError:
             raise SettingError(f"The zone {text!r} is malformed. {_FORM}") from None
-        known: dict[str, Any] = {"action": str, "stay": float, "point": str}
+        known: dict[str, Any] = {"action": str, "stay": float, "point": str, "people": int}
         try:
             pairs = [[part.strip() for part in option.split("=", 1)] for option in options]
             chosen = {key: known[key](value) for key, value in pairs}
         except KeyError, ValueError:
             raise SettingError(
                 f"The zone {text!r} has a malformed option. "
-                "After the corners, write :action=NAME, :stay=SECONDS or :point=centre."
+                "After the corners, write :action=NAME, :stay=SECONDS, :people=COUNT "
+                "or :point=centre."
             ) from None
         return cls(name.strip(), corners, **chosen)
 
     def __str__(self) -> str:
         """What `parse` reads back."""
-        numbers = ",".join(f"{value:.10g}" for corner in self.corners for value in corner)
         options = [
             f":action={self.action}" * bool(self.action),
             f":stay={self.stay:g}" * bool(self.stay),
             f":point={self.point}" * (self.point != POINTS[0]),
+            f":people={self.people}" * (self.people > 1),
         ]
-        return f"{self.name}={numbers}{''.join(options)}"
+        return f"{self.name}={spelt(self.corners)}{''.join(options)}"
 
     def _error(self, problem: str) -> SettingError:
         return SettingError(f"The zone {self.name!r}: {problem}")
@@ -91,7 +88,42 @@ def checked_zones(zones: ZoneLike | Iterable[ZoneLike] | None) -> tuple[Zone, ..
     return parsed
 
 
-def _crosses_itself(corners: list[tuple[float, float]]) -> bool:
+def points_of(given: Any) -> tuple[Point, ...]:
+    """From `x,y,x,y,...` as text or as numbers, or from points. Raises Type- or ValueError."""
+    values = np.array(given.split(",") if isinstance(given, str) else list(given), float)
+    return tuple((x, y) for x, y in (values.reshape(-1, 2) if values.ndim < 2 else values).tolist())
+
+
+def spelt(points: Iterable[Point]) -> str:
+    return ",".join(f"{value:.10g}" for point in points for value in point)
+
+
+def polygon(given: Any, form: str) -> tuple[Point, ...]:
+    """Two corners make a rectangle. A ValueError says what is wrong, and the `form` to use."""
+    try:
+        corners = points_of(given)
+    except TypeError, ValueError:
+        raise ValueError(f"its corners are not pairs of numbers. {form}") from None
+    if len(corners) == 2:
+        (x1, y1), (x2, y2) = corners
+        corners = (x1, y1), (x2, y1), (x2, y2), (x1, y2)
+    if len(corners) < 3 or not np.abs(corners).max() < MAX_PIXEL:
+        raise ValueError(f"it needs two or more finite corners. {form}")
+    if _crosses_itself(corners):
+        raise ValueError("its edges cross. List the corners in order around it.")
+    if cv2.contourArea(np.array(corners, np.float32)) <= 1:
+        raise ValueError(f"it covers one pixel at most. {form}")
+    return corners
+
+
+def filled(corners: Sequence[Point] | Floats, size: tuple[int, int]) -> Bools:
+    """(H, W) the polygon's pixels on a picture of `size`. Two corners give a line's."""
+    pixels = np.zeros(size[::-1], np.uint8)
+    cv2.fillPoly(pixels, [np.round(corners).astype(np.int32)], 1)
+    return pixels.view(bool)
+
+
+def _crosses_itself(corners: Sequence[Point]) -> bool:
     starts = np.array([complex(*corner) for corner in corners])
     ends = np.roll(starts, -1)
     along = (ends - starts).conj()[:, None]

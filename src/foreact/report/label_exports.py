@@ -92,6 +92,8 @@ def _elan(record: RunRecord, bouts: list[Bout], folder: Path) -> Iterator[str]:
 def _cvat(
     record: RunRecord, size: tuple[int, int], actions: list[str], results: Iterable[Result]
 ) -> Iterator[str]:
+    scene = record.scene()  # CVAT shows the source as it was before --rotate
+    source_size = (size[1], size[0]) if scene.rotate % 180 else size
     attributes = "".join(
         f"<attribute><name>{name}</name><mutable>{name != 'track'}</mutable>"
         f"<input_type>{kind}</input_type><default_value>{values[0]}</default_value>"
@@ -102,7 +104,7 @@ def _cvat(
             ("model_labelled", "checkbox", ["false"]),
         )
     )
-    name, (stored, video_frames) = _text(record.source), _stored_video(record, size)
+    name, (stored, video_frames) = _text(record.source), _stored_video(record, source_size)
     yield (
         f"<annotations>\n<version>1.1</version>\n<meta><task><name>{name}</name>"
         f"<size>{record.frames}</size><mode>interpolation</mode><start_frame>0</start_frame>"
@@ -112,7 +114,7 @@ def _cvat(
         "</attributes></label></labels></task></meta>\n"
     )
     every = max(1, round(KEYFRAME_EVERY_S * record.rate))
-    scale = np.tile(np.divide(stored, size), 2)
+    scale = np.tile(np.divide(stored, source_size), 2)
     tracks = itertools.groupby(_by_actor(results), lambda row: row.actor)
     for number, (actor, rows) in enumerate(tracks):
         yield f'<track id="{number}" label="{PERSON}" source="auto">\n'
@@ -121,7 +123,8 @@ def _cvat(
                 (row for _, row in unbroken), lambda r: r.action
             ):
                 stretch = list(group)
-                boxes = (np.array([row.box for row in stretch]) * scale).round(2)
+                boxes = scene.unturned(np.array([row.box for row in stretch]), size)
+                boxes = (boxes * scale).round(2)
                 for row, (box, key) in zip(stretch, _keyed(boxes, every), strict=True):
                     yield _box(row.frame, box, action, actor, keyframe=key)
             # Without this CVAT holds the box to the video's end. It refuses a frame past that end.

@@ -1,6 +1,6 @@
 """Draws a result on its frame."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 
 import cv2
@@ -8,10 +8,20 @@ import numpy as np
 
 from foreact.core.arrays import Floats, Image
 from foreact.core.results import Actor, Event, Result
+from foreact.core.scene import Scene
 from foreact.core.tube import PERSON
-from foreact.core.zone import ZoneLike, checked_zones
+from foreact.core.zone import ZoneLike
 from foreact.report.colours import ALERT, INK, MUTED, PAPER, PEOPLE, SLATE, person_colour
-from foreact.report.shapes import draw_box, draw_line, draw_path, draw_pose, outlines, snapped
+from foreact.report.shapes import (
+    draw_box,
+    draw_gate,
+    draw_line,
+    draw_mask,
+    draw_path,
+    draw_pose,
+    outlines,
+    snapped,
+)
 from foreact.report.text import chip, chip_height, fitted_chip, paste
 
 EVENT_SHOWN_S = 2.0
@@ -22,6 +32,7 @@ EVENT_WORDS = {
     "entry": "entered",
     "exit": "left",
     "lost": "is no longer seen in",
+    "cross": "crossed",
     "fall": "has fallen",
     "down": "is still down",
     "up": "is up again",
@@ -32,12 +43,16 @@ _Area = tuple[int, int, int, int]
 
 
 class Overlay:
-    """Give it one video's results in order: it keeps recent events on the picture."""
+    """Give it one video's results in order: it keeps recent events on the picture.
 
-    def __init__(self, zones: ZoneLike | Iterable[ZoneLike] | None = None) -> None:
-        self._zones = checked_zones(zones)
+    It draws the `zones`, or all of a stream's `scene`: its zones, lines and masks.
+    """
+
+    def __init__(self, zones: Scene | ZoneLike | Iterable[ZoneLike] | None = None) -> None:
+        self._scene = Scene.of(zones)
+        self._crossings: Counter[tuple[str | None, str | None]] = Counter()
         self._first_size: tuple[int, ...] | None = None
-        self._events: deque[Event] = deque(maxlen=3)
+        self._events: deque[tuple[float, Event]] = deque(maxlen=3)  # and when it was told
         self._category = PERSON  # kept, since an exit outlasts its actor
 
     def draw(self, image: Image, result: Result) -> Image:
@@ -46,8 +61,11 @@ class Overlay:
         size = max(10, round(min(canvas.shape[:2]) / 46))  # of the lettering; all else follows
         width = max(1, round(size / 8))
         self._first_size = self._first_size or image.shape[1::-1]
-        for name, corners in outlines(self._zones, self._first_size, image.shape[1::-1]).items():
-            _draw_zone(canvas, name, np.array(corners), result, size, width)
+        for event in result.events or ():
+            if (result.time, event) not in self._events:  # a result may be drawn twice
+                self._events.append((result.time, event))
+                self._crossings[event.line, event.direction] += 1
+        self._draw_scene(canvas, self._first_size, result, size, width)
         for actor in result.actors:
             colour = person_colour(actor.id)
             draw_box(canvas, actor.box, colour, width)
@@ -58,13 +76,31 @@ class Overlay:
         self._draw_events(canvas, result, size)
         return canvas
 
+    def _draw_scene(
+        self, canvas: Image, first_size: tuple[int, ...], result: Result, size: int, width: int
+    ) -> None:
+        scale = np.divide(canvas.shape[1::-1], first_size)
+        for mask in self._scene.masks:
+            draw_mask(canvas, mask * scale)
+        for name, corners in outlines(self._scene.zones, first_size, canvas.shape[1::-1]).items():
+            _draw_zone(canvas, name, np.array(corners), result, size, width)
+        for line in self._scene.lines:
+            ends = line.ends * scale
+            draw_gate(canvas, ends, width)
+            forward, backward = (self._crossings[line.name, way] for way in ("forward", "backward"))
+            label = chip(f"{line.name}: {forward} forward, {backward} back", size, INK, PAPER)
+            left, top = ends[ends[:, 1].argmax()]
+            paste(canvas, label, *_fit(canvas, left, top, label.shape[1], len(label))[:2])
+
     def _draw_events(self, canvas: Image, result: Result, size: int) -> None:
-        self._events.extend(event for event in result.events or () if event not in self._events)
         if result.actors:
             self._category = result.actors[0].category
-        recent = [event for event in self._events if 0 <= result.time - event.time < EVENT_SHOWN_S]
+        recent = [
+            event for told_s, event in self._events if 0 <= result.time - told_s < EVENT_SHOWN_S
+        ]
         for row, event in enumerate(reversed(recent), 1):
-            text = f"{self._category} {event.id} {EVENT_WORDS[event.kind]} {event.zone or ''}"
+            place = f"{event.line} {event.direction}" if event.line else event.zone or ""
+            text = f"{self._category} {event.id} {EVENT_WORDS[event.kind]} {place}"
             label = chip(text.strip(), size, PAPER, ALERT if event.kind in URGENT else INK)
             paste(canvas, label, size // 2, len(canvas) - size // 2 - row * (len(label) + 2))
 

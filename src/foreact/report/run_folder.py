@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from foreact.core.checksums import BLANK_SEAL, sealed
 from foreact.core.errors import DataError
 from foreact.core.results import Result
+from foreact.core.scene import Scene
 from foreact.core.stored import read_stored
 from foreact.core.tube import PERSON
 from foreact.core.writing import write_whole
@@ -36,12 +37,19 @@ class RunRecord(BaseModel):
     detector_class: str = PERSON
     horizon: float = 1.0
     zones: list[str] = []  # as `Zone.parse` reads them
+    lines: list[str] = []  # these four as the command's options spell them
+    masks: list[str] = []
+    ground: list[str] = []
+    rotate: int = 0  # sizes and boxes are those of the turned picture
     dropped: int = 0  # live frames that a newer one replaced
     gaps: list[tuple[float, float]] = []  # from and to which second a live link was lost
     job: str | None = None  # a digest of the source, the models and the options, among many sources
     complete: bool = False
     problem: str | None = None  # why the run is incomplete, where that is known
     files: dict[str, str | None] = {}  # each file's SHA-256; None while a pattern's are written
+
+    def scene(self) -> Scene:
+        return Scene.among(dict(self))
 
     def save(self, folder: Path) -> None:
         fields = self.model_dump() | {"seal": BLANK_SEAL}

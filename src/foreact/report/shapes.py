@@ -8,8 +8,8 @@ import numpy as np
 from foreact.core.arrays import Floats, Image
 from foreact.core.results import Actor, Box
 from foreact.core.skeleton import LIMBS, SEEN_SCORE
-from foreact.core.zone import Zone
-from foreact.report.colours import INK, Colour
+from foreact.core.zone import Zone, filled
+from foreact.report.colours import INK, MUTED, PAPER, Colour
 
 _LIMBS = np.array(LIMBS)
 _SHIFT = 4  # OpenCV draws at sixteenths of a pixel, which keeps slow movement smooth
@@ -41,6 +41,21 @@ def draw_line(canvas: Image, points: Floats, colour: Colour, width: int, *, clos
     fixed = _fixed(canvas, points)
     cv2.polylines(canvas, [fixed], closed, INK, width + 2, cv2.LINE_AA, _SHIFT)
     cv2.polylines(canvas, [fixed], closed, colour, width, cv2.LINE_AA, _SHIFT)
+
+
+def draw_gate(canvas: Image, ends: Floats, width: int) -> None:
+    """A counting line, with an arrow across its middle that points forward."""
+    along = (ends[1] - ends[0]) / np.hypot(*(ends[1] - ends[0])) * (2 * width + 3)
+    middle, forward = ends.mean(0), along[::-1] * (-1, 1)
+    draw_line(canvas, ends, PAPER, width, closed=False)
+    arrow = middle + np.array([along, 2 * forward, -along])
+    draw_line(canvas, arrow, PAPER, width, closed=True)
+
+
+def draw_mask(canvas: Image, corners: Floats) -> None:
+    """Dimmed, so that one can still see what it leaves out."""
+    cv2.copyTo(canvas >> 1, filled(corners, (canvas.shape[1], len(canvas))).view(np.uint8), canvas)
+    cv2.polylines(canvas, [_fixed(canvas, corners)], True, MUTED, 1, cv2.LINE_AA, _SHIFT)
 
 
 def draw_pose(canvas: Image, actor: Actor, colour: Colour, width: int) -> None:

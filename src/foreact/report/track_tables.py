@@ -16,7 +16,7 @@ _COLUMNS = (
     *("frame", "time", "id", *_CORNERS, "score", "action", "action_score"),
     *("future_time", *(f"future_{corner}" for corner in _CORNERS), "spread_x", "spread_y"),
     *(f"{kind}{suffix}" for kind in _INTENT for suffix in ("", "_score")),
-    *("inside", "warnings"),
+    *("inside", "warnings", "ground_x", "ground_y", "speed"),
 )
 
 
@@ -75,4 +75,5 @@ def _cells(actor: Actor) -> list[object]:
         *(cell for guess in best for cell in guess),
         "|".join(name for name, outlook in actor.zones.items() if outlook.inside),
         "|".join(name for name, outlook in actor.zones.items() if outlook.warning),
+        *(*(actor.ground or (None, None)), actor.speed),
     ]

@@ -11,11 +11,13 @@ from foreact.core.arrays import Floats, Image
 from foreact.core.detections import Detections
 from foreact.core.errors import ForeactError, SettingError
 from foreact.core.frame import Frame
+from foreact.core.ground import GroundLike
 from foreact.core.model_folder import ModelLike
 from foreact.core.progress import QUIET, Progress
 from foreact.core.results import Event, Intent, Result, WeakPicture
+from foreact.core.scene import LineLike, MaskLike, Scene
 from foreact.core.tube import PERSON, Tube
-from foreact.core.zone import ZoneLike, checked_zones
+from foreact.core.zone import ZoneLike
 from foreact.stream.parts import Options, assemble
 from foreact.stream.people import People
 from foreact.tracking.track import Track
@@ -28,8 +30,10 @@ class Stream:
     """What is remembered about one video. A new video needs a new stream.
 
     `models` are folders, shipped names or loaded models; without any, the shipped ones run.
-    `horizon` is how many seconds ahead to forecast. `zones` are watched, and `on_event` hears of
-    each event. `detector` is a hub model that finds `detector_class` in place of
+    `horizon` is how many seconds ahead to forecast. `zones` and `lines` are watched, and
+    `on_event` hears of each event. Nobody is reported in `masks`, and `ground` ties pixels to
+    metres. `rotate` turns each picture clockwise first, and all pixels are the turned picture's.
+    `detector` is a hub model that finds `detector_class` in place of
     ours, and `actions` are names to recognise from their words alone. `max_side` is the longest
     side of the picture that the detector sees: raise it for small people. `keep_tubes` makes
     `tubes()` available, at the price of memory that grows with the video.
@@ -40,6 +44,10 @@ class Stream:
         *models: ModelLike,
         horizon: float = 1.0,
         zones: ZoneLike | Iterable[ZoneLike] | None = None,
+        lines: LineLike | Iterable[LineLike] | None = None,
+        masks: MaskLike | Iterable[MaskLike] | None = None,
+        ground: GroundLike | None = None,
+        rotate: float | None = 0,
         on_event: Callable[[Event], object] | None = None,
         detector: str | None = None,
         detector_class: str = PERSON,
@@ -59,7 +67,8 @@ class Stream:
             )
         if detector_class != PERSON and not detector:
             raise SettingError(f"Finding {detector_class!r} needs a hub model. Add --detector.")
-        self.horizon, self.zones = horizon, checked_zones(zones)
+        self.scene = Scene.of(zones, lines, masks, ground, rotate)
+        self.horizon, self.zones = horizon, self.scene.zones
         options = Options(
             detector,
             detector_class,
@@ -68,10 +77,10 @@ class Stream:
             device,
             keep_tubes,
             progress,
-            bool(self.zones),
+            bool(self.zones or self.scene.lines or self.scene.ground),
         )
         self.parts = assemble(models, options)
-        self._people = People(self.parts, self.zones, horizon)
+        self._people = People(self.parts, self.scene, horizon)
         self.detector_class, self._on_event = detector_class, on_event
         self._frame: Frame | None = None
         self._index, self._time_s = -1, -math.inf
@@ -87,6 +96,11 @@ class Stream:
         return self._people.tracks
 
     @property
+    def picture(self) -> Image | None:
+        """The newest frame as `rotate` turned it, on which its result is to be drawn."""
+        return self._frame.image if self._frame else None
+
+    @property
     def has_events(self) -> bool:
         return self._people.has_events
 
@@ -95,7 +109,9 @@ class Stream:
 
         `detections` replace the detector's: see `Detections.of` for the forms that they may take.
         """
-        parts, image = self.parts, _checked(image)
+        parts, image = self.parts, self.scene.turned(_checked(image))
+        if self._frame is None:
+            self.scene.check_fits((image.shape[1], image.shape[0]))
         given = None if detections is None else Detections.of(detections)
         frame = self._frame = Frame(self._advance(time_s), float(time_s), image)
         found = parts.detector.step(frame) if given is None and parts.detector else given

@@ -1,5 +1,6 @@
 """A stream's people: from detections to actors with their actions, futures, intents and zones."""
 
+import copy
 import math
 from collections.abc import Sequence
 from functools import partial
@@ -8,15 +9,19 @@ import numpy as np
 
 from foreact.actions.everyday.recogniser import EverydayRecogniser
 from foreact.core.arrays import Floats
+from foreact.core.boxes import centres
 from foreact.core.detections import Detections
 from foreact.core.errors import SettingError, suggest
 from foreact.core.frame import Frame
 from foreact.core.results import Actor, Event, FutureBox, Intent, Outlook, top_guesses
+from foreact.core.scene import Scene
 from foreact.core.tube import PERSON
 from foreact.core.zone import Zone
 from foreact.events.falls import FallMonitor
+from foreact.events.lines import LineMonitor
 from foreact.events.zones import ZoneMonitor
 from foreact.stream.parts import Parts
+from foreact.tracking.ground import locate
 from foreact.tracking.track import Track
 from foreact.tracking.tracker import Tracker
 
@@ -28,16 +33,19 @@ Action = tuple[str | None, float | None]  # a name and its chance, when the reco
 
 
 class People:
-    def __init__(self, parts: Parts, zones: Sequence[Zone], horizon_s: float) -> None:
-        _check_actions(zones, parts)
+    def __init__(self, parts: Parts, scene: Scene, horizon_s: float) -> None:
+        _check_actions(scene.zones, parts)
+        self._scene = scene
+        self._first_size: tuple[int, int] | None = None
         self.tracks: list[Track] = []
         self.tracker, self._parts = Tracker(parts.poses), parts
         self._classes = parts.recogniser.classes if parts.recogniser else ()
         self._ahead_s = np.linspace(0, horizon_s, 1 + math.ceil(horizon_s / FUTURE_STEP_S))[1:]
-        self._zones = {zone.name: ZoneMonitor(zone, self._ahead_s) for zone in zones}
+        self._zones = ZoneMonitor(scene.zones, self._ahead_s)
+        self._lines = list(map(LineMonitor, scene.lines))
         everyday = isinstance(parts.recogniser, EverydayRecogniser)
         self._falls = FallMonitor(self._classes) if everyday else None
-        self.has_events = bool(zones or self._falls)
+        self.has_events = bool(scene.zones or scene.lines or self._falls)
 
     def step(
         self, frame: Frame, detections: Detections | None, *, trusted: bool
@@ -45,7 +53,9 @@ class People:
         if detections is None:
             return (), () if self.has_events else None
         parts = self._parts
-        tracks = self.tracks = self.tracker.step(frame, detections, trusted=trusted)
+        self._first_size = self._first_size or frame.size
+        scale = np.divide(self._first_size, frame.size)  # to the pixels of the scene's shapes
+        tracks = self.tracks = self._track(frame, detections, scale, trusted=trusted)
         shown = [track for track in tracks if track.id]
         actions, intents, events = self._actions(frame, tracks)
         resting = [_rests(intent) for intent in intents]
@@ -55,20 +65,32 @@ class People:
         for boxes, track, chance in zip(forecast.boxes, shown, resting, strict=True):
             boxes += chance * (track.box - boxes)  # the forecaster knows only people on their feet
 
-        outlooks: list[dict[str, Outlook]] = [{} for _ in shown]
-        for name, zone in self._zones.items():
-            doing = list(map(_doing, actions, intents, strict=True))
-            found, happened = zone.step(frame, shown, doing, forecast)
-            events += happened
-            for own, outlook in zip(outlooks, found, strict=True):
-                own[name] = outlook
+        doing = list(map(_doing, actions, intents, strict=True))
+        outlooks, happened = self._zones.step(frame, shown, doing, forecast)
+        events += happened
+        for line in self._lines:
+            events += line.step(frame, shown)
 
         times_s = (frame.time_s + self._ahead_s).round(6).tolist()
         futures = map(
             partial(_future, times_s), *(a.round(1).tolist() for a in forecast), strict=True
         )
         actors = tuple(map(_actor, shown, actions, futures, outlooks, intents, strict=True))
+        if ground := self._scene.ground:
+            located = [locate(track, ground, scale) for track in shown]
+            actors = tuple(map(_placed, actors, located, strict=True))
         return actors, tuple(events) if self.has_events else None
+
+    def _track(
+        self, frame: Frame, detections: Detections, scale: Floats, *, trusted: bool
+    ) -> list[Track]:
+        """Outside the masks. A track may coast or be followed into one, so both ends are sifted."""
+        if not self._scene.masks:
+            return self.tracker.step(frame, detections, trusted=trusted)
+        is_masked = self._scene.is_masked
+        detections = detections[~is_masked(centres(detections.boxes) * scale)]
+        tracks = self.tracker.step(frame, detections, trusted=trusted)
+        return [t for t in tracks if not is_masked(centres(t.box[None].round(1)) * scale)[0]]
 
     def _actions(
         self, frame: Frame, tracks: Sequence[Track]
@@ -131,6 +153,16 @@ def _actor(
         pose = tuple(map(tuple, ((joints * _DECIMALS).round() / _DECIMALS).tolist()))
     score = round(track.score, 3)
     return Actor(track.id or 0, box, score, *action, future, zones, *intent, PERSON, pose)
+
+
+def _placed(actor: Actor, located: tuple[Floats, Floats]) -> Actor:
+    (x, y), speed = located[0].round(3).tolist(), round(math.hypot(*located[1]), 2)
+    return copy.replace(
+        actor,
+        on_ground=True,
+        ground=None if math.isnan(x) else (x, y),
+        speed=None if math.isnan(speed) else speed,
+    )
 
 
 def _check_actions(zones: Sequence[Zone], parts: Parts) -> None:

@@ -12,7 +12,7 @@ from foreact.core.errors import BusyError, DataError, ForeactError, SettingError
 from foreact.core.model_folder import Model, ModelLike, load_model, shipped_model, shipped_models
 from foreact.core.progress import QUIET, Progress, log
 from foreact.core.results import Result
-from foreact.core.zone import checked_zones
+from foreact.core.scene import Scene
 from foreact.jobs.parallel import Parallelism
 from foreact.jobs.run import outputs
 from foreact.jobs.run.folders import InTheWayError, RunFolders, root_folder
@@ -76,7 +76,7 @@ def run(
         raise SettingError("A pipe takes the results of one source. Give --out a folder.")
     # Every source needs them, and a generator would be spent by the first.
     options = {key: [*v] if isinstance(v, Iterator) else v for key, v in options.items()}
-    zones = checked_zones(options.get("zones"))
+    scene = Scene.among(options)
     inputs = [Path(path) for path in (detections, *(o.path for o in origins)) if path]
     has_listener = bool(pipe or serve or options.get("on_event"))  # in this process
     asked = Parallelism(workers, cluster, options.get("device"))
@@ -127,7 +127,7 @@ def run(
                 inputs,
                 collection=bool(collection),
                 overwrite=overwrite,
-                has_zones=bool(zones),
+                has_zones=bool(scene.zones or scene.lines),
                 job=job,
             )
             stack.enter_context(folders)
@@ -135,7 +135,7 @@ def run(
             from foreact.report.live import LiveServer
 
             title = collection or origins[0].name
-            server = LiveServer(title, zones=zones, host=host, port=port, token=token)
+            server = LiveServer(title, zones=scene.zones, host=host, port=port, token=token)
             stack.enter_context(server)
         finished = folders.finished if folders else ()
         left = [index for index, origin in enumerate(origins) if origin not in finished]

@@ -81,7 +81,7 @@ def run_folder(
     names = [PREDICTIONS]
     if pipeline.size:
         names += [track_tables.ACTORS, track_tables.MOT_TEXT]
-        names += [track_tables.EVENTS] * bool(pipeline.stream.zones) + [ANNOTATED] * bool(video_gb)
+        names += [track_tables.EVENTS] * pipeline.stream.has_events + [ANNOTATED] * bool(video_gb)
     with ExitStack() as closing_phase, ExitStack() as stack:
         # Entered first, so that it calls the run complete only once the others have closed.
         count = stack.enter_context(_record(folder, pipeline, job, names))
@@ -108,7 +108,7 @@ def run_folder(
 
 @contextmanager
 def _annotated_video(path: Path, pipeline: Pipeline, live_gb: float) -> Iterator[Output]:
-    overlay, full = Overlay(pipeline.stream.zones), False
+    overlay, full = Overlay(pipeline.stream.scene), False
 
     def write(step: FrameResult) -> None:
         nonlocal full
@@ -231,5 +231,5 @@ def _describe(pipeline: Pipeline) -> RunRecord:
         models=list(dict.fromkeys(models)),
         detector_class=stream.detector_class,
         horizon=stream.horizon,
-        zones=[str(zone) for zone in stream.zones],
+        **stream.scene.texts(),
     )

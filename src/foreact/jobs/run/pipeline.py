@@ -109,7 +109,8 @@ class Pipeline:
                 if frame.time_s >= self.duration_s:
                     return
                 given = None if self.detections is None else self.detections.on(frame.index)
-                yield FrameResult(frame.image, self.stream.step(frame.image, frame.time_s, given))
+                result = self.stream.step(frame.image, frame.time_s, given)
+                yield FrameResult(self.stream.picture, result)
         if self.detections is not None:
             self.detections.check_length(count)
 

@@ -20,8 +20,8 @@ export const svg = (tag, attributes) =>
 export const colourOf = (id) => `rgb(${palette.at((id - 1) % palette.length)})`;
 export const percent = (share) => `${Math.round(100 * share)}%`;
 export const doing = (actor) => actor.now?.[0]?.action ?? actor.action;
-export const eventText = ({ id, kind, zone }) =>
-  `person ${id} ${eventWords[kind]} ${zone ?? ""}`.trim();
+export const eventText = ({ id, kind, zone, line, direction }) =>
+  `person ${id} ${eventWords[kind]} ${line ? `${line} ${direction}` : (zone ?? "")}`.trim();
 
 /** 0:07.5, or 1:02:03.0 from an hour on. */
 export function clock(seconds, digits = 1) {
