@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from foreact.core.addresses import without_passwords
+from foreact.core.addresses import masked, without_passwords
 
 Update = Callable[[int, str], None]  # how many are done, and a few words of status
 
@@ -34,3 +34,23 @@ class Progress:
 
 
 QUIET = Progress()
+
+
+class Faults:
+    """What is wrong at present in work that goes on regardless. Each is logged once."""
+
+    def __init__(self) -> None:
+        self._by_topic: dict[str, str] = {}
+
+    @property
+    def present(self) -> list[str]:
+        return list(self._by_topic.copy().values())
+
+    def report(self, topic: str, message: str) -> None:
+        if topic not in self._by_topic:
+            log.warning(message)
+        self._by_topic[topic] = masked(message)
+
+    def clear(self, topic: str, message: str | None = None) -> None:
+        if self._by_topic.pop(topic, None) and message:
+            log.info(message)
