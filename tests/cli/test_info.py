@@ -16,8 +16,8 @@ def test_with_no_argument_it_lists_the_shipped_models(cli):
 
 
 def test_a_model_shows_its_parts_and_a_damaged_one_is_refused(tmp_path):
-    copy = shutil.copytree(BUILTIN / "default", tmp_path / "copy")
-    assert info(copy)["detector"] == info("default")["detector"]
+    copy = shutil.copytree(BUILTIN / "jhmdb", tmp_path / "copy")
+    assert info(copy)["detector"] == info("jhmdb")["detector"]
     assert info(copy)["preset"] == "tubes-compact"
 
     next(copy.glob("*.onnx")).write_bytes(b"")

@@ -56,4 +56,4 @@ def test_an_unknown_model_lists_the_shipped_ones():
 def test_shipped_models_have_cards_and_fit_the_package():
     for name in shipped_models():
         assert (BUILTIN / name / "README.md").is_file()
-    assert sum(path.stat().st_size for path in BUILTIN.rglob("*")) < 40e6
+    assert sum(path.stat().st_size for path in BUILTIN.rglob("*")) < 58e6  # of a package of 60 MB

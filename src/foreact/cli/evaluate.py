@@ -3,7 +3,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from foreact.cli.options import Cluster, Device, Workers, names_of, settings_of
+from foreact.cli.options import Cluster, Device, Workers, settings_of
 
 
 def command(
@@ -74,7 +74,7 @@ def command(
         out=out,
         settings=settings_of(changes),
         detector=detector,
-        actions=names_of(actions),
+        actions=actions,
         max_side=max_side,
         device=device,
         workers=workers,

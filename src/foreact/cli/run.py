@@ -4,7 +4,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from foreact.cli.options import Cluster, Device, Flag, Points, Repeated, Workers, names_of
+from foreact.cli.options import Cluster, Device, Flag, Points, Repeated, Workers
 
 
 def command(
@@ -114,7 +114,7 @@ def command(
         masks=mask,
         ground=ground,
         rotate=rotate,
-        actions=names_of(actions),
+        actions=actions,
         detections=detections,
         detector=detector,
         detector_class=detector_class,

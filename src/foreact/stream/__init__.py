@@ -18,7 +18,7 @@ from foreact.core.results import Event, Intent, Result, WeakPicture
 from foreact.core.scene import LineLike, MaskLike, Scene
 from foreact.core.tube import PERSON, Tube
 from foreact.core.zone import ZoneLike
-from foreact.stream.parts import Options, assemble
+from foreact.stream.parts import Options, action_names, assemble
 from foreact.stream.people import People
 from foreact.tracking.track import Track
 
@@ -72,7 +72,7 @@ class Stream:
         options = Options(
             detector,
             detector_class,
-            actions if isinstance(actions, str) else list(actions or ()),
+            action_names(actions),
             max_side,
             device,
             keep_tubes,

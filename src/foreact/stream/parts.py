@@ -1,6 +1,6 @@
 """Chooses the parts that a stream runs, from the models that the user named."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, get_args
 
@@ -73,6 +73,13 @@ class Parts:
     forecaster: Forecaster
     intents: Intents | None
     anticipator: Anticipator | None
+
+
+def action_names(actions: str | Iterable[str] | None) -> list[str]:
+    """One string holds names between commas. A name in a list may have commas of its own."""
+    if isinstance(actions, str):
+        return [name.strip() for name in actions.split(",")]
+    return [] if actions is None else list(actions)
 
 
 def assemble(models: Sequence[ModelLike], options: Options) -> Parts:

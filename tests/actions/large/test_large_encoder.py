@@ -42,6 +42,14 @@ def test_passers_by_get_the_name_that_fits_as_it_was_typed():
     assert set(actions) - {None} == {"Walking"}
 
 
+@pytest.mark.parametrize(
+    ("actions", "names"),
+    [("waving, falling", ["waving", "falling"]), (["sitting, asleep"], ["sitting, asleep"])],
+)
+def test_only_one_string_of_names_is_split_at_commas(actions, names):
+    assert foreact.Stream(actions=actions).parts.recogniser.classes == names
+
+
 def test_passers_by_get_no_name_when_none_fits():
     assert set(shown(actions=["playing the piano"])) == {None}
 

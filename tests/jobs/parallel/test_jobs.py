@@ -135,7 +135,7 @@ def test_a_repeated_evaluate_skips_what_it_watched(
 
 def test_extract_gives_one_processs_features(two, data, tmp_path):
     """The shipped crop encoder stands in for a `timm` one, which would take long to export."""
-    model, roots = foreact.load_model("default"), [tmp_path / "alone", tmp_path / "spread"]
+    model, roots = foreact.load_model("jhmdb"), [tmp_path / "alone", tmp_path / "spread"]
     side = model.part("recogniser").record.settings["crop_side"]
     for root, options in zip(roots, ({"workers": 1}, two), strict=True):
         store = FeatureStore(shutil.copytree(data, root))

@@ -65,8 +65,6 @@ def _roomy(box: Floats) -> Floats:
 
 def _checked(names: Sequence[str]) -> list[str]:
     """The names as typed, without the empty ones and the repeats."""
-    if isinstance(names, str):
-        names = [name.strip() for name in names.split(",")]
     kept = list({spoken(name): name for name in reversed(names) if spoken(name)}.values())[::-1]
     if not 0 < len(kept) <= MAX_NAMES:
         raise SettingError(

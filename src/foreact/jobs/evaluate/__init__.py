@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from importlib.metadata import version
@@ -27,6 +27,7 @@ from foreact.evaluation.tubes.truth import read_truth
 from foreact.jobs.evaluate.leakage import is_from_0_1, unseen_split
 from foreact.jobs.evaluate.request import Request
 from foreact.jobs.parallel import Parallelism
+from foreact.stream.parts import action_names
 
 SPLIT_MARK = "{split}"
 
@@ -45,7 +46,7 @@ def evaluate(
     out: str | Path | None = None,
     settings: Mapping[str, object] | None = None,
     detector: str | None = None,
-    actions: Sequence[str] = (),
+    actions: str | Iterable[str] | None = None,
     max_side: int | None = None,
     device: str | None = None,
     workers: int | None = None,
@@ -62,6 +63,7 @@ def evaluate(
     """
     given = [model] if isinstance(model, ModelLike) else list(model)
     named = {each.name if isinstance(each, Model) else str(each): each for each in given}
+    actions = action_names(actions)
     if bool(named or detector or actions) == (predictions is not None):
         raise SettingError("Name what to score: either --model or --predictions.")
     if part not in PARTS:
