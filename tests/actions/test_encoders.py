@@ -2,8 +2,8 @@ import numpy as np
 import torch
 from transformers import Dinov2Config, Dinov2Model
 
-from foreact.actions.config import RecogniserConfig
-from foreact.actions.encoders import ENCODER, IMAGENET_MEAN, IMAGENET_SPREAD, export_encoder
+from foreact.actions.config import ENCODER, RecogniserConfig
+from foreact.actions.encoders import IMAGENET_MEAN, IMAGENET_SPREAD, export_encoder
 from foreact.core.graph import Graph
 
 

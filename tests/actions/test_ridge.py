@@ -5,7 +5,7 @@ from foreact.actions.config import RecogniserConfig
 from foreact.actions.network import Calibration, Head
 from foreact.actions.ridge import fit_scorer
 
-FILMS, EACH, WIDTHS = 120, 6, np.array([4] * 5)
+FILMS, EACH, WIDTHS = 120, 6, np.array([4] * 5 + [0] * 3)
 
 
 def films_of_three_classes(cue):

@@ -1,10 +1,16 @@
 """The recogniser's settings."""
 
+from typing import Literal
+
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from foreact.core.settings import Schedule, Settings
 
 MARGIN = 1.3  # a crop's side, in the box's longer side
+BUDGET_RATE = 30  # the "frame" of a budget is a thirtieth of a second, at any frame rate
+ENCODER, HEAD, EVERYDAY = "crop_encoder.onnx", "action_head.onnx", "everyday.onnx"
+
+Features = Literal["joints", "looks", "both"]  # each comes with the box's motion and the flow
 
 
 class Budget(Settings):
@@ -22,9 +28,13 @@ class Emphasis(Settings):
     rhythm: NonNegativeFloat = 0.6
     coupling: NonNegativeFloat = 0.45
     look: NonNegativeFloat = 1.6
+    posture: NonNegativeFloat = 1.5
+    gesture: NonNegativeFloat = 0.7
+    everyday: NonNegativeFloat = 0.7
 
 
 class RecogniserConfig(Settings):
+    features: Literal["auto", Features] = "auto"  # whichever validates best
     encoder: str = "facebook/dinov2-small"  # a DINOv2 on the hub, or any timm name; it stays frozen
     pretrained: bool = True
     crop_side: int = Field(154, ge=32)

@@ -6,14 +6,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from foreact.actions.config import RecogniserConfig
+from foreact.actions.config import ENCODER, RecogniserConfig
 from foreact.core.progress import QUIET, Progress
 from foreact.learning.export import export_graph
 from foreact.learning.hub import fetch, load_network, timm_model
 from foreact.learning.pixels import ImageModule
 from foreact.learning.quantise import quantise_linear_layers
 
-ENCODER = "crop_encoder.onnx"
 IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 

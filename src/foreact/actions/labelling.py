@@ -15,16 +15,17 @@ LABEL_REACH_S = 0.55  # a label holds this far from its frame, so that one a sec
 MAX_FILLED_GAP_S = 1.5
 
 
-class Path(NamedTuple):
+class Trajectory(NamedTuple):
     """One person's boxes."""
 
     frames: Ints  # (T,) rising
-    boxes: Floats  # (T, 4)
+    boxes: Floats  # (T, 4) filtered
+    detected: Floats  # (T, 4) as last seen
     acting: Floats  # (T,) the detector's belief that this is the one who acts
 
 
-class Taught(NamedTuple):
-    path: Path
+class LabelledTrajectory(NamedTuple):
+    trajectory: Trajectory
     actions: Bools  # (T, A); none of them for a bystander
     known: Bools  # (T,)
 
@@ -47,10 +48,10 @@ class Labels:
     times_s: Floats  # likewise
     classes: Sequence[str]
 
-    def teach(self, paths: Sequence[Path]) -> list[Taught]:
+    def assign(self, paths: Sequence[Trajectory]) -> list[LabelledTrajectory]:
         return self._by_bouts(paths) if self.bouts else [self._by_boxes(path) for path in paths]
 
-    def true_paths(self) -> list[Path]:
+    def true_trajectories(self) -> list[Trajectory]:
         """The labelled tracks, with the short gaps between sparse labels filled."""
         rows, paths = self.boxes, []
         for track in np.unique(rows.tracks[rows.tracks != NO_TRACK]):
@@ -63,10 +64,10 @@ class Labels:
                 if len(run) > 1:
                     every = np.arange(run[0], run[-1] + 1)
                     filled = np.column_stack([np.interp(every, run, side) for side in boxes.T])
-                    paths.append(Path(every, filled, np.ones(len(every))))
+                    paths.append(Trajectory(every, filled, filled, np.ones(len(every))))
         return paths
 
-    def _by_boxes(self, path: Path) -> Taught:
+    def _by_boxes(self, path: Trajectory) -> LabelledTrajectory:
         rows = self.boxes
         is_class = np.array(rows.names, object)[:, None] == np.array(self.classes, object)
         actions = np.zeros((len(path.frames), len(self.classes)), bool)
@@ -80,15 +81,15 @@ class Labels:
             actions[index] = is_class[rows.labels[here][same]].any(0)
             known[index] = best < OTHER_IOU or (same & ~rows.ignore[here]).any()
         if not len(judged):
-            return Taught(path, actions, known)
+            return LabelledTrajectory(path, actions, known)
         times_s = self.times_s[path.frames]
         nearest = judged[
             np.interp(times_s, times_s[judged], range(len(judged))).round().astype(int)
         ]
         near = abs(times_s[nearest] - times_s) <= LABEL_REACH_S
-        return Taught(path, actions[nearest], known[nearest] & near)
+        return LabelledTrajectory(path, actions[nearest], known[nearest] & near)
 
-    def _by_bouts(self, paths: Sequence[Path]) -> list[Taught]:
+    def _by_bouts(self, paths: Sequence[Trajectory]) -> list[LabelledTrajectory]:
         """Each bout goes to the most prominent track during it. The others stay unknown."""
         actions = [np.zeros((len(path.frames), len(self.classes)), bool) for path in paths]
         busy = np.zeros(len(self.times_s), bool)
@@ -101,6 +102,8 @@ class Labels:
             main = int(np.argmax(prominence))
             actions[main][during[paths[main].frames], self.classes.index(bout.action)] = True
         return [
-            Taught(path, own, (own.any(1) | ~busy[path.frames]) & self.labelled[path.frames])
+            LabelledTrajectory(
+                path, own, (own.any(1) | ~busy[path.frames]) & self.labelled[path.frames]
+            )
             for path, own in zip(paths, actions, strict=True)
         ]

@@ -7,7 +7,7 @@ SHARPNESS = 0.6  # of the kernel, on summaries of total variance 1
 RESEMBLES = 0.45  # the raw score from which a class may be shown
 
 
-class Likeness(nn.Module):
+class GaussianKernel(nn.Module):
     """A Gaussian kernel between summaries and the centres, which lie in a principal subspace."""
 
     mean: Tensor
@@ -32,52 +32,52 @@ class Likeness(nn.Module):
         return (SHARPNESS * (2 * nn.functional.linear(points, self.centres) - lengths)).exp()
 
 
-class Expert(nn.Module):
+class KernelRidge(nn.Module):
     """(B, D) summaries to (B, A) raw scores, near 0 for no and 1 for yes."""
 
     weights: Tensor
 
-    def __init__(self, likeness: Likeness, weights: Tensor) -> None:
+    def __init__(self, kernel: GaussianKernel, weights: Tensor) -> None:
         super().__init__()
-        self.likeness = likeness
+        self.kernel = kernel
         self.register_buffer("weights", weights)
 
     def forward(self, summaries: Tensor) -> Tensor:
-        return self.likeness(summaries) @ self.weights
+        return self.kernel(summaries) @ self.weights
 
 
 class Scorer(nn.Module):
-    """A glimpse is judged mostly by looks and a long watch by motion: one fit suits neither."""
+    """A glimpse is judged by appearance and a long track by motion: one fit suits neither."""
 
-    def __init__(self, early: Expert, settled: Expert, settled_from: float) -> None:
-        """`settled_from` is the log of the time watched at which the settled expert takes over."""
+    def __init__(self, early: KernelRidge, settled: KernelRidge, settled_from: float) -> None:
+        """`settled_from` is the log of the duration seen at which the settled expert takes over."""
         super().__init__()
         self.early, self.settled, self._settled_from = early, settled, settled_from
 
     def forward(self, summaries: Tensor) -> Tensor:
         return self.blend(self.early(summaries), self.settled(summaries), summaries[:, :1])
 
-    def blend(self, early: Tensor, settled: Tensor, log_watched: Tensor) -> Tensor:
-        return early + (settled - early) * (1 + log_watched - self._settled_from).clamp(0, 1)
+    def blend(self, early: Tensor, settled: Tensor, log_duration: Tensor) -> Tensor:
+        return early + (settled - early) * (1 + log_duration - self._settled_from).clamp(0, 1)
 
 
 class Calibration(nn.Module):
-    """From raw class scores and the time watched, each class's own logit. Several may be high."""
+    """From raw class scores and the duration seen, each class's own logit. Several may be high."""
 
     def __init__(self, classes: int) -> None:
         super().__init__()
         self.weights = nn.Parameter(torch.tensor([8.0, -2.0, 0.0, 0.0, 0.0, 0.0, -3.0]))
         self.biases = nn.Parameter(torch.zeros(classes))
 
-    def forward(self, scores: Tensor, log_watched: Tensor) -> Tensor:
-        """scores (B, A); log_watched (B, 1)."""
+    def forward(self, scores: Tensor, log_duration: Tensor) -> Tensor:
+        """scores (B, A); log_duration (B, 1)."""
         strength = (10 * scores.clamp(-1, 1.2)).exp()
-        rival = ((strength.sum(1, keepdim=True) - strength).relu() + 1).log() / 10
-        own, against, both, watched, own_watched, against_watched, bias = self.weights.unbind()
+        runner_up = ((strength.sum(1, keepdim=True) - strength).relu() + 1).log() / 10
+        own, against, both, duration, own_duration, against_duration, bias = self.weights.unbind()
         return (
-            scores * (own + own_watched * log_watched + both * rival)
-            + rival * (against + against_watched * log_watched)
-            + (watched * log_watched + bias + self.biases)
+            scores * (own + own_duration * log_duration + both * runner_up)
+            + runner_up * (against + against_duration * log_duration)
+            + (duration * log_duration + bias + self.biases)
         )
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from foreact.actions.config import RecogniserConfig
-from foreact.actions.watcher import Sighting, Summary, Watcher
+from foreact.actions.config import Features, RecogniserConfig
+from foreact.actions.features import FeatureExtractor, Summary, crop_encoder
 from foreact.core.arrays import Floats
 from foreact.core.detections import ActionScores
 from foreact.core.frame import Frame
@@ -13,56 +13,66 @@ from foreact.core.model_folder import Part
 from foreact.core.settings import Settings
 from foreact.tracking.track import Track
 
-RIVAL_SHARE = 0.7  # of the likeliest actor's score: an unshown track below this is not watched
+ACTING_SHARE = 0.7  # of the likeliest actor's score: an unshown track below this is passed over
 
 
 class RecogniserFacts(Settings):
     min_height: float  # of the picture's. No one much smaller than any in training gets an action
     model_labelled_videos: int = 0  # training videos whose boxes the detector supplied
+    features: Features = "looks"  # that the head reads
 
 
-def worth_watching(tracks: Sequence[Track]) -> list[Sighting]:
-    rival = RIVAL_SHARE * max((track.acting for track in tracks), default=0)
-    return [Sighting(t.key, t.box, t.acting * t.score) for t in tracks if t.id or t.acting >= rival]
+def likely_actors(tracks: Sequence[Track]) -> list[Track]:
+    least = ACTING_SHARE * max((track.acting for track in tracks), default=0)
+    return [track for track in tracks if track.id or track.acting >= least]
 
 
-class Answers:
-    """Each watched person's newest answer, which holds until their next summary."""
+class HeldScores:
+    """Each person's newest scores, which hold until their next summary."""
 
     def __init__(
-        self, watcher: Watcher, answer: Callable[[Summary], Floats], shape: tuple[int, ...]
+        self,
+        extractor: FeatureExtractor,
+        score: Callable[[Summary], Floats],
+        shape: tuple[int, ...],
     ) -> None:
-        self._watcher, self._answer, self._shape = watcher, answer, shape
-        self._newest: dict[int, Floats] = {}
+        self._extractor, self._score, self._shape = extractor, score, shape
+        self._newest: dict[Track, Floats] = {}
 
-    def step(self, frame: Frame, watched: Sequence[Sighting], tracks: Sequence[Track]) -> Floats:
-        """One answer for each track; zeros for those who have none yet."""
-        summaries = self._watcher.step(frame, watched)
-        self._newest = {key: old for key, old in self._newest.items() if self._watcher.knows(key)}
-        self._newest |= {key: self._answer(summary) for key, summary in summaries.items()}
-        answers = np.zeros((len(tracks), *self._shape), np.float32)
-        for row, track in zip(answers, tracks, strict=True):
-            row[:] = self._newest.get(track.key, 0)
-        return answers
+    def step(self, frame: Frame, actors: Sequence[Track], tracks: Sequence[Track]) -> Floats:
+        """A row for each of `tracks`; zeros for those who have none yet. `actors` get new ones."""
+        summaries = self._extractor.step(frame, actors)
+        self._newest = {t: old for t, old in self._newest.items() if t in self._extractor}
+        self._newest |= {track: self._score(summary) for track, summary in summaries.items()}
+        scores = np.zeros((len(tracks), *self._shape), np.float32)
+        for row, track in zip(scores, tracks, strict=True):
+            row[:] = self._newest.get(track, 0)
+        return scores
 
 
 class TrackRecogniser:
     def __init__(self, part: Part, device: str | None) -> None:
-        config = part.config(RecogniserConfig)
-        encoder = part.model.graph("crop_encoder", device)
+        config, facts = part.config(RecogniserConfig), part.facts(RecogniserFacts)
+        encode, everyday = None, None
+        if facts.features != "joints":
+            encode = crop_encoder(part.model.graph("crop_encoder", device), config.crop_side)
+        if facts.features != "looks":
+            everyday = part.model.graph("everyday", device, small=True)
         head = part.model.graph("action_head", device, small=True)
-        self.classes = part.record.classes
-        self._min_height = part.facts(RecogniserFacts).min_height
-        self._watcher = Watcher(config, lambda crop: encoder(crop)[0], config.budget)
-        self._answers = Answers(
-            self._watcher,
+        self.classes, self._min_height = part.record.classes, facts.min_height
+        self._extractor = FeatureExtractor(config, config.budget, encode, everyday)
+        self._scores = HeldScores(
+            self._extractor,
             lambda summary: head(np.concatenate(summary)[None])[0][0],
             (2, len(self.classes)),
         )
 
     def step(self, frame: Frame, tracks: Sequence[Track]) -> ActionScores:
-        watcher, min_height = self._watcher, self._min_height * frame.size[1]
-        likely = worth_watching(tracks)
-        large = [s for s in likely if s.box[3] - s.box[1] >= min_height or watcher.knows(s.key)]
-        chances = self._answers.step(frame, large, tracks)
+        min_height = self._min_height * frame.size[1]
+        actors = [
+            track
+            for track in likely_actors(tracks)
+            if track.box[3] - track.box[1] >= min_height or track in self._extractor
+        ]
+        chances = self._scores.step(frame, actors, tracks)
         return ActionScores(chances[:, 0], chances[:, 1])

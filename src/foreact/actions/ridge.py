@@ -12,13 +12,13 @@ import torch
 from torch import Tensor
 
 from foreact.actions.config import Emphasis, RecogniserConfig
-from foreact.actions.network import Expert, Likeness, Scorer
+from foreact.actions.network import GaussianKernel, KernelRidge, Scorer
 from foreact.core.arrays import Floats, Ints
 
 PENALTIES = (0.02, 0.1, 0.5)
 BYSTANDER_WEIGHT = 0.4
-EARLY_LOOK = 2.5  # times the emphasis on looks, for the early expert
-SETTLED_SHARE = 0.65  # of the longest watch of a sample's class
+EARLY_APPEARANCE = 2.5  # times the emphasis on appearance, for the early expert
+SETTLED_SHARE = 0.65  # of the longest duration of a sample's class
 CHUNK = 4096  # samples whose kernel rows are in memory at once
 STATISTICS_SAMPLES = 8192
 
@@ -35,37 +35,37 @@ def fit_scorer(
 ) -> tuple[Scorer, Tensor]:
     """The scorer, and (N, A) each sample's held-out scores. Draws from torch's generator."""
     table = _Table(torch.from_numpy(summaries), widths, actions, folds)
-    log_watched, acting = table.summaries[:, :1].float(), actions.any(1)
-    watched = log_watched.exp()
+    log_duration, acting = table.summaries[:, :1].float(), actions.any(1)
+    duration = log_duration.exp()
     kinds = torch.cat([actions, ~acting[:, None]], 1)  # a bystander is one more kind
-    is_settled = (kinds * (watched >= SETTLED_SHARE * (kinds * watched).amax(0))).any(1)
-    # A longer watch says more about its action; a bystander's "none" is the least certain label.
-    worth = watched[:, 0].sqrt() * torch.where(acting, 1.0, BYSTANDER_WEIGHT)
+    is_settled = (kinds * (duration >= SETTLED_SHARE * (kinds * duration).amax(0))).any(1)
+    # A longer track says more about its action; a bystander's "none" is the least certain label.
+    weights = duration[:, 0].sqrt() * torch.where(acting, 1.0, BYSTANDER_WEIGHT)
 
-    by_looks = config.emphasis.changed({"look": EARLY_LOOK * config.emphasis.look})
-    early, early_scores = _fit(table, worth, by_looks, config)
-    settled, settled_scores = _fit(table, worth * is_settled, config.emphasis, config)
-    scorer = Scorer(early, settled, float(log_watched[acting].max()) + math.log(SETTLED_SHARE))
-    return scorer, scorer.blend(early_scores, settled_scores, log_watched)
+    by_appearance = config.emphasis.changed({"look": EARLY_APPEARANCE * config.emphasis.look})
+    early, early_scores = _fit(table, weights, by_appearance, config)
+    settled, settled_scores = _fit(table, weights * is_settled, config.emphasis, config)
+    scorer = Scorer(early, settled, float(log_duration[acting].max()) + math.log(SETTLED_SHARE))
+    return scorer, scorer.blend(early_scores, settled_scores, log_duration)
 
 
 def _fit(
-    table: _Table, worth: Tensor, emphasis: Emphasis, config: RecogniserConfig
-) -> tuple[Expert, Tensor]:
+    table: _Table, weights: Tensor, emphasis: Emphasis, config: RecogniserConfig
+) -> tuple[KernelRidge, Tensor]:
     actions, folds = table.actions, table.folds
-    chosen = torch.multinomial(worth, min(config.centres, int(worth.count_nonzero())))
-    likeness = _likeness(table, worth > 0, chosen, emphasis, config.rank)
-    points = torch.cat([likeness.project(rows.float()) for rows in table.summaries.split(CHUNK)])
-    prior = likeness.to_centres(likeness.centres).double() + 1e-4 * torch.eye(len(chosen))
+    chosen = torch.multinomial(weights, min(config.centres, int(weights.count_nonzero())))
+    kernel = _fit_kernel(table, weights > 0, chosen, emphasis, config.rank)
+    points = torch.cat([kernel.project(rows.float()) for rows in table.summaries.split(CHUNK)])
+    prior = kernel.to_centres(kernel.centres).double() + 1e-4 * torch.eye(len(chosen))
 
     parts = [(folds == fold).nonzero()[:, 0] for fold in folds.unique()]
     grams, moments = [], []
     for rows in parts:
         gram, moment = torch.zeros_like(prior), prior.new_zeros(len(chosen), actions.shape[1])
-        for chunk in rows[worth[rows] > 0].split(CHUNK):
-            kernel = likeness.to_centres(points[chunk]).double()
-            weighted = kernel.T * worth[chunk]
-            gram += weighted @ kernel
+        for chunk in rows[weights[rows] > 0].split(CHUNK):
+            design = kernel.to_centres(points[chunk]).double()
+            weighted = design.T * weights[chunk]
+            gram += weighted @ design
             moment += weighted @ actions[chunk].double()
         grams.append(gram)
         moments.append(moment)
@@ -77,23 +77,23 @@ def _fit(
         rest, rest_prior = (matrix[others][:, others] for matrix in (gram - own_gram, prior))
         fits = [_solve(rest + p * rest_prior, (moment - own_moment)[others]) for p in PENALTIES]
         for chunk in rows.split(CHUNK):
-            held_out[:, chunk] = likeness.to_centres(points[chunk])[:, others] @ torch.stack(fits)
-    best = int(((held_out - actions).square().sum(2) @ worth).argmin())
-    return Expert(likeness, _solve(gram + PENALTIES[best] * prior, moment)), held_out[best]
+            held_out[:, chunk] = kernel.to_centres(points[chunk])[:, others] @ torch.stack(fits)
+    best = int(((held_out - actions).square().sum(2) @ weights).argmin())
+    return KernelRidge(kernel, _solve(gram + PENALTIES[best] * prior, moment)), held_out[best]
 
 
 def _solve(matrix: Tensor, right: Tensor) -> Tensor:
     return torch.cholesky_solve(right, torch.linalg.cholesky(matrix)).float()
 
 
-def _likeness(
+def _fit_kernel(
     table: _Table, used: Tensor, chosen: Tensor, emphasis: Emphasis, rank: int
-) -> Likeness:
+) -> GaussianKernel:
     """Scales summaries so that each part's share of a total variance of 1 is its emphasis."""
     rows = used.nonzero()[:, 0]
     some = table.summaries[rows[torch.randperm(len(rows))[:STATISTICS_SAMPLES]]].float()
     mean, spread = some.mean(0), some.std(0, correction=0)
-    shares = np.array([share for _, share in emphasis])
+    shares = np.array([share for _, share in emphasis]) * (table.widths > 0)
     scales = []
     for part, share in zip(spread.split(table.widths.tolist()), shares / shares.sum(), strict=True):
         # The floor keeps a nearly constant number from being blown up.
@@ -101,4 +101,4 @@ def _likeness(
         scales.append(scale * (share / ((part * scale).square().sum() + 1e-6)).sqrt())
     scale = torch.cat(scales)
     basis = torch.svd_lowrank((some - mean) * scale, min(rank, *some.shape))[2]
-    return Likeness(mean, scale, basis, table.summaries[chosen].float())
+    return GaussianKernel(mean, scale, basis, table.summaries[chosen].float())

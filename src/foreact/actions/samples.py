@@ -1,108 +1,118 @@
-"""The recogniser's training samples: summaries of labelled tracks, as a stream would make them."""
+"""A data set's samples for the recogniser, video by video, through the cache."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
-import cv2
 import numpy as np
 
-from foreact.actions.config import RecogniserConfig
-from foreact.actions.labelling import Path, Taught
-from foreact.actions.watcher import Encode, Sighting, Summary, Watcher
-from foreact.core.arrays import Bools, Floats, Image, Ints
-from foreact.core.boxes import sizes
+from foreact.actions.config import ENCODER, EVERYDAY, RecogniserConfig
+from foreact.actions.features import FeatureExtractor, crop_encoder
+from foreact.actions.labelling import Bout, Labels, Trajectory
+from foreact.actions.replay import Samples, jittered, replay
+from foreact.core.arrays import Floats
+from foreact.core.cache import Arrays, cached_arrays, digest, file_stamp
 from foreact.core.frame import Frame
+from foreact.core.graph import Graph
+from foreact.data.boxes import no_boxes
+from foreact.data.dataset import Dataset
+from foreact.data.footage import check_length
+from foreact.data.splits import Span
+from foreact.tracking.track import Track
+from foreact.tracking.tracker import EstimatePoses
 
-SLOW_RATE = 10  # frames a second of the slowed view
-BYSTANDERS_AT_ONCE = 2
-SETTLED_EVERY_S = 0.5  # once the window is full, summaries overlap, and fewer are kept
-
-
-class Samples(NamedTuple):
-    """N summaries. The first ones of a track teach the head to answer early."""
-
-    summaries: Floats  # (N, D) float16
-    widths: Ints  # of the parts of a summary
-    actions: Bools  # (N, A)
-    frames: Ints  # (N,)
-    times_s: Floats  # (N,)
-    heights: Floats  # (N,) of the picture's
-    as_streamed: Bools  # (N,) from the detector's tracks on unchanged pictures
+MIN_TRACK_FRAMES = 3
 
 
-class _View:
-    """One way of watching a video: mirrored or not, and at its own frame rate or a slow one."""
+@dataclass(frozen=True)
+class TrackSource:
+    """A model's detector, tracker and pose network, which the job hands in."""
 
+    identity: str  # changes when its tracks would
+    track: Callable[[Iterable[Frame]], Iterable[tuple[Frame, Sequence[Track]]]]
+    new_pose_estimator: Callable[[], EstimatePoses] | None
+
+
+def actions_of(dataset: Dataset) -> list[str]:
+    """The classes of the boxes; in a data set without boxes, those of the segments."""
+    return (
+        dataset.actions if dataset.has_boxes else sorted(dataset.segment_table["action"].unique())
+    )
+
+
+class Sampler:
     def __init__(
-        self, tracks: Sequence[Taught], watcher: Watcher, mirrored: bool, slow: bool
+        self,
+        config: RecogniserConfig,
+        classes: Sequence[str],
+        source: TrackSource,
+        folder: Path,
+        device: str | None,
     ) -> None:
-        self.tracks, self.mirrored, self._watcher = tracks, mirrored, watcher
-        self._period_s, self._next_s = 0.95 / SLOW_RATE * slow, 0.0
-        self._on_frame: dict[int, dict[int, int]] = defaultdict(dict)  # key: place in its track
-        for key in sorted(range(len(tracks)), key=lambda k: not tracks[k].actions.any()):
-            track = tracks[key]
-            room = np.inf if track.actions.any() else BYSTANDERS_AT_ONCE + 1
-            frames = track.path.frames.tolist()
-            if track.known.any() and all(len(self._on_frame[frame]) < room for frame in frames):
-                for place, frame in enumerate(frames):
-                    self._on_frame[frame][key] = place
+        """`folder` holds the graphs that `config.features` calls for."""
+        self._config, self._classes, self._source = config, classes, source
+        encoder = (folder / ENCODER).read_bytes() if config.features != "joints" else None
+        has_joints = source.new_pose_estimator and config.features != "looks"
+        everyday = (folder / EVERYDAY).read_bytes() if has_joints else None
+        self._encode = crop_encoder(Graph(encoder, device), config.crop_side) if encoder else None
+        self._everyday = Graph(everyday, device, small=True) if everyday else None
+        settings = config.model_dump(include={"crop_side", "look_every_s", "window_s"})
+        self._identity = digest(settings, classes, encoder, everyday)
 
-    def step(self, frame: Frame, mirror: Image) -> list[tuple[int, int, Summary]]:
-        if frame.time_s < self._next_s:
-            return []
-        self._next_s, places = frame.time_s + self._period_s, self._on_frame.get(frame.index, {})
-        sightings = []
-        for key, place in places.items():
-            x1, y1, x2, y2 = box = self.tracks[key].path.boxes[place]
-            if self.mirrored:
-                box = np.array([frame.size[0] - x2, y1, frame.size[0] - x1, y2])
-            sightings.append(Sighting(key, box, 1.0))
-        shown = Frame(frame.index, frame.time_s, mirror) if self.mirrored else frame
-        return [(key, places[key], s) for key, s in self._watcher.step(shown, sightings).items()]
+    def samples(self, dataset: Dataset, video: str, span: Span) -> Samples | None:
+        """None where no labelled person was tracked for long enough."""
+        key = digest(
+            file_stamp(dataset.video_path(video)), dataset.facts(video).rate, self._source.identity
+        )
+        found = cached_arrays("tracks", key, lambda: self._track(dataset.open(video)))
+        labels = self._labels(dataset, video, span, found["times_s"])
 
+        def make() -> Arrays:
+            tracked = [
+                Trajectory(*(found[column][rows] for column in Trajectory._fields))
+                for rows in (found["keys"] == key for key in np.unique(found["keys"]))
+                if rows.sum() >= MIN_TRACK_FRAMES and found["shown"][rows].any()
+            ]
+            rng = np.random.default_rng(0)
+            true = [
+                each._replace(trajectory=jittered(each.trajectory, rng))
+                for each in labels.assign(labels.true_trajectories())
+            ]
+            frames, window_s = dataset.open(video), self._config.window_s
+            samples = replay(frames, labels.assign(tracked), true, self._new_parts, window_s)
+            return samples._asdict() if samples else {}
 
-def collect(
-    frames: Iterable[Frame],
-    found: Sequence[Taught],
-    true: Sequence[Taught],
-    config: RecogniserConfig,
-    encode: Encode,
-) -> Samples | None:
-    """Watch one video three ways: as it is, mirrored and slowed, and along its true tracks."""
-    ways = [(found, False, False), (found, True, True), (true, True, False)]
-    views = [_View(tracks, Watcher(config, encode, None), *way) for tracks, *way in ways]
-    rows, widths = [], []
-    last_s: dict[tuple[_View, int], float] = {}
-    for frame in frames:
-        mirror = np.asarray(cv2.flip(frame.image, 1), np.uint8)
-        for view in views:
-            for key, place, summary in view.step(frame, mirror):
-                track = view.tracks[key]
-                settled = summary.motion[0] >= np.log(config.window_s)
-                if settled and frame.time_s - last_s.get((view, key), 0) < SETTLED_EVERY_S:
-                    continue
-                if track.known[place]:
-                    last_s[view, key], widths = frame.time_s, [len(part) for part in summary]
-                    height = sizes(track.path.boxes[place])[1] / frame.size[1]
-                    vector = np.concatenate(summary).astype(np.float16)
-                    rows.append(
-                        (
-                            vector,
-                            track.actions[place],
-                            frame.index,
-                            frame.time_s,
-                            height,
-                            not view.mirrored,
-                        )
-                    )
-    if not rows:
-        return None
-    summaries, *facts = map(np.array, zip(*rows, strict=True))
-    return Samples(summaries, np.array(widths), *facts)
+        rows = labels.boxes
+        facts = rows.frames, rows.boxes, rows.labels, rows.tracks, rows.ignore, rows.names
+        key = digest(key, self._identity, labels.bouts, labels.labelled, *facts)
+        arrays = cached_arrays("summaries", key, make)
+        return Samples(**arrays) if arrays else None
 
+    def _new_parts(self) -> tuple[FeatureExtractor, EstimatePoses | None]:
+        new_estimator = self._source.new_pose_estimator
+        extractor = FeatureExtractor(self._config, None, self._encode, self._everyday)
+        return extractor, new_estimator() if new_estimator and self._everyday else None
 
-def jittered(path: Path, rng: np.random.Generator) -> Path:
-    """A true track with the steady error and the tremor of a detected one."""
-    noise = rng.normal(0, 0.03, 4) + rng.normal(0, 0.012, path.boxes.shape)
-    return path._replace(boxes=path.boxes + noise * np.tile(sizes(path.boxes), 2))
+    def _track(self, frames: Iterable[Frame]) -> Arrays:
+        times_s, rows = [], []
+        for frame, tracks in self._source.track(frames):
+            times_s.append(frame.time_s)
+            rows += [
+                (t.key, frame.index, bool(t.id), t.acting, *t.box, *t.boxes[-1]) for t in tracks
+            ]
+        table = np.array(rows, float).reshape(-1, 12)
+        whole = dict(zip(("keys", "frames", "shown"), table[:, :3].astype(int).T, strict=True))
+        real = {"acting": table[:, 3], "boxes": table[:, 4:8], "detected": table[:, 8:]}
+        return whole | real | {"times_s": np.array(times_s)}
+
+    def _labels(self, dataset: Dataset, video: str, span: Span, times_s: Floats) -> Labels:
+        frames = np.arange(len(times_s))
+        labelled = dataset.labelled_frames(video)
+        judged = span.holds_frames(frames) & (
+            True if labelled is None else np.isin(frames, labelled)
+        )
+        if dataset.has_boxes:
+            check_length(dataset, video, len(frames))
+            return Labels(dataset.boxes(video), [], judged, times_s, self._classes)
+        rows = dataset.segment_table.filter(video=video).select("start", "end", "action").rows()
+        return Labels(no_boxes(), [Bout(*row) for row in rows], judged, times_s, self._classes)

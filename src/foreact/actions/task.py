@@ -17,7 +17,7 @@ PRIOR_SAMPLES = 3.0  # how firmly the starting weights hold: with few clips they
 class Batch(NamedTuple):
     names: Sequence[str]
     scores: Tensor  # (B, A) from fits that did not see these samples
-    log_watched: Tensor  # (B, 1)
+    log_duration: Tensor  # (B, 1)
     actions: Tensor  # (B, A)
 
 
@@ -36,7 +36,7 @@ class CalibrationTask(Task[Calibration, Batch]):
 
     def loss(self, batch: Batch, step: int) -> dict[str, Tensor]:
         network = self.network
-        logits = network(batch.scores, batch.log_watched)
+        logits = network(batch.scores, batch.log_duration)
         errors = F.binary_cross_entropy_with_logits(logits, batch.actions, reduction="none")
         moved = (network.weights - self._start.to(logits.device)) / 4
         prior = moved.square().sum() + 4 * network.biases.square().sum()
@@ -48,6 +48,6 @@ class CalibrationTask(Task[Calibration, Batch]):
     def validate(self, network: Calibration) -> float | None:
         """The share of acting samples whose best class is right, in percent."""
         device = network.biases.device
-        scores, log_watched, actions = (tensor.to(device) for tensor in self._samples[1:])
-        right = actions.gather(1, network(scores, log_watched).argmax(1, keepdim=True))
+        scores, log_duration, actions = (tensor.to(device) for tensor in self._samples[1:])
+        right = actions.gather(1, network(scores, log_duration).argmax(1, keepdim=True))
         return 100 * float(right.sum() / actions.any(1).sum().clamp(min=1))

@@ -1,23 +1,22 @@
 """Trains and exports the recogniser."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from foreact.actions.config import RecogniserConfig
-from foreact.actions.encoders import ENCODER
-from foreact.actions.gathering import Follower, Gatherer, actions_of
-from foreact.actions.network import Head
+from foreact.actions.config import ENCODER, HEAD, Features, RecogniserConfig
+from foreact.actions.features import Summary
+from foreact.actions.network import Head, Scorer
 from foreact.actions.recogniser import RecogniserFacts
+from foreact.actions.replay import Samples
 from foreact.actions.ridge import fit_scorer
-from foreact.actions.samples import Samples
+from foreact.actions.samples import Sampler, TrackSource, actions_of
 from foreact.actions.task import Batch, CalibrationTask
-from foreact.core.arrays import Bools, Ints
-from foreact.core.cache import digest
+from foreact.core.arrays import Bools, Floats, Ints
 from foreact.core.errors import DataError
-from foreact.core.graph import Graph
 from foreact.core.model_folder import PartRecord
 from foreact.core.progress import log
 from foreact.data.dataset import Dataset
@@ -29,37 +28,40 @@ from foreact.learning.task import Run
 
 FOLDS = 10
 BLOCK_S = 5.0  # too few films are cut into stretches this long, to have something to hold out
+_OWN_PARTS = {"joints": ("posture", "gesture", "everyday"), "looks": ("appearance",)}
+
+
+class _Fit(NamedTuple):
+    scorer: Scorer
+    held_out: torch.Tensor  # (N, A) raw scores
+    examples: Floats  # a few of its summaries
 
 
 def train_recogniser(
     data: Sequence[tuple[Dataset, Split]],
     config: RecogniserConfig,
-    follower: Follower,
+    source: TrackSource,
     run: Run,
     folder: Path,
 ) -> PartRecord:
-    """Write the head's graph into `folder`, which already holds the encoder's."""
+    """Write the head's graph into `folder`, which holds those that the features need."""
     classes = sorted({action for dataset, _ in data for action in actions_of(dataset)})
-    encoder = (folder / ENCODER).read_bytes()
-    graph = Graph(encoder, run.device)
-    gatherer = Gatherer(config, classes, follower, lambda crop: graph(crop)[0], digest(encoder))
+    sampler = Sampler(config, classes, source, folder, run.device)
     videos = [(dataset, split, video) for dataset, split in data for video in split.train]
-    gathered = [
+    sampled = [
         (dataset, video, samples)
         for dataset, split, video in run.progress.over(videos, "Watching the actors", len(videos))
-        if (samples := gatherer.samples(dataset, video, split.span("train", video)))
+        if (samples := sampler.samples(dataset, video, split.span("train", video)))
     ]
-    if not any(samples.actions.any() for _, _, samples in gathered):
+    if not any(samples.actions.any() for _, _, samples in sampled):
         raise DataError(
             f"{data[0][0].root}: no training video shows someone doing a labelled action for "
             "a tenth of a second. Label actions on videos, not on still pictures."
         )
-    every = Samples(
-        *map(np.concatenate, zip(*(samples for _, _, samples in gathered), strict=True))
-    )
-    names = np.array([f"{d.name}/{v} frame {frame}" for d, v, s in gathered for frame in s.frames])
+    every = Samples(*map(np.concatenate, zip(*(samples for _, _, samples in sampled), strict=True)))
+    names = np.array([f"{d.name}/{v} frame {frame}" for d, v, s in sampled for frame in s.frames])
     films = np.array(
-        [f"{d.name}/{_film(d, v, s, classes)}" for d, v, s in gathered for _ in s.frames]
+        [f"{d.name}/{_film(d, v, s, classes)}" for d, v, s in sampled for _ in s.frames]
     )
     taught = every.actions.any(0)
     if not taught.all():
@@ -68,31 +70,55 @@ def train_recogniser(
         )
     every = every._replace(actions=every.actions[:, taught])
 
-    torch.manual_seed(run.seed)
     actions = torch.from_numpy(every.actions).float()
     folds = torch.from_numpy(assign_folds(films, every, run.seed))
-    scorer, held_out = fit_scorer(every.summaries, gathered[0][2].widths, actions, folds, config)
     rows = (
         every.as_streamed if every.actions[every.as_streamed].any() else np.ones(len(names), bool)
     )
-    log_watched = torch.from_numpy(every.summaries[rows, :1]).float()
-    chosen = torch.from_numpy(rows)
+    judged = torch.from_numpy(rows)
+    fits = {}
+    for features, (summaries, widths) in _candidates(every.summaries, sampled[0][2].widths, config):
+        torch.manual_seed(run.seed)
+        scorer, held_out = fit_scorer(summaries, widths, actions, folds, config)
+        fits[features] = _Fit(scorer, held_out[judged], summaries[:8].copy())
+    errors = {
+        name: float((f.held_out - actions[judged]).square().mean()) for name, f in fits.items()
+    }
+    features = min(errors, key=errors.__getitem__)
+    best = fits[features]
+    log_duration = torch.from_numpy(every.summaries[rows, :1]).float()
     task = CalibrationTask(
-        Batch(names[rows].tolist(), held_out[chosen], log_watched, actions[chosen]),
-        config.schedule,
+        Batch(names[rows].tolist(), best.held_out, log_duration, actions[judged]), config.schedule
     )
     history = fit(task, run)
 
-    examples = [[torch.from_numpy(every.summaries[:count]).float()] for count in (1, 8)]
-    head = Head(scorer, task.network)
-    export_graph(head, folder / "action_head.onnx", {"summaries": [0]}, examples, halve=True)
+    examples = [[torch.from_numpy(best.examples[:count]).float()] for count in (1, 8)]
+    head = Head(best.scorer, task.network)
+    export_graph(head, folder / HEAD, {"summaries": [0]}, examples, halve=True)
+    if features == "joints":
+        (folder / ENCODER).unlink(missing_ok=True)
     record = history.record("recogniser", config, "accuracy")
     record.classes = np.array(classes)[taught].tolist()
     record.facts = RecogniserFacts(
         min_height=0.8 * float(np.quantile(every.heights[every.actions.any(1)], 0.01)),
-        model_labelled_videos=sum(not dataset.has_boxes for dataset, _, _ in gathered),
+        model_labelled_videos=sum(not dataset.has_boxes for dataset, _, _ in sampled),
+        features=features,
     ).model_dump()
     return record
+
+
+def _candidates(
+    summaries: Floats, widths: Ints, config: RecogniserConfig
+) -> Iterator[tuple[Features, tuple[Floats, Ints]]]:
+    """The features to choose among, the cheapest first, each with its columns and their widths."""
+    of_joints, of_looks = (np.isin(Summary._fields, parts) for parts in _OWN_PARTS.values())
+    kept: dict[Features, Bools] = {"joints": ~of_looks, "looks": ~of_joints, "both": widths > 0}
+    if config.features != "auto":
+        kept = {config.features: kept[config.features]}
+    elif not widths[of_joints].any():
+        kept = {"looks": kept["looks"]}
+    for features, parts in kept.items():
+        yield features, (summaries[:, parts.repeat(widths)], widths * parts)
 
 
 def assign_folds(films: np.typing.NDArray[np.str_], samples: Samples, seed: int) -> Ints:

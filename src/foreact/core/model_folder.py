@@ -18,7 +18,8 @@ MANIFEST = "model.json"
 BUILTIN = Path(__file__).parent.parent / "builtin"
 _REMEDY = "Copy the model folder again, or retrain it."
 
-Role = Literal["detector", "pose", "recogniser", "forecaster", "anticipator", "intent"]
+# An "everyday" part reports falls, and serves a "recogniser" that names other actions.
+Role = Literal["detector", "pose", "recogniser", "everyday", "forecaster", "anticipator", "intent"]
 
 
 class PartRecord(BaseModel):

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, get_args
 
+from foreact.actions.everyday.recogniser import EverydayRecogniser
 from foreact.core.arrays import Floats
 from foreact.core.detections import ActionScores, Detections
 from foreact.core.frame import Frame
@@ -69,6 +70,7 @@ class Parts:
     detector: Detector | None
     poses: PoseEstimator | None
     recogniser: Recogniser | None
+    everyday: EverydayRecogniser | None  # for falls. It may be the recogniser too
     tube_maker: TubeMaker | None
     forecaster: Forecaster
     intents: Intents | None
@@ -88,6 +90,9 @@ def assemble(models: Sequence[ModelLike], options: Options) -> Parts:
     if options.actions or "recogniser" in chosen:
         recogniser = _recogniser(chosen.get("recogniser"), options)
         tube_maker = TrackTubes(recogniser.classes) if options.keep_tubes else None
+    everyday = recogniser if isinstance(recogniser, EverydayRecogniser) else None
+    if everyday is None and "everyday" in chosen:
+        everyday = EverydayRecogniser(chosen["everyday"], options.device)
     # Even a model that finds no people may be handed some.
     forecaster = Forecaster(
         (_parts_of([shipped_model("motion")]) | chosen)["forecaster"], options.device
@@ -102,7 +107,9 @@ def assemble(models: Sequence[ModelLike], options: Options) -> Parts:
 
         anticipator = scene.Anticipator(chosen["anticipator"], options.device)
     poses = PoseEstimator(chosen["pose"], options.device) if "pose" in chosen else None
-    return Parts(chosen, detector, poses, recogniser, tube_maker, forecaster, intents, anticipator)
+    return Parts(
+        chosen, detector, poses, recogniser, everyday, tube_maker, forecaster, intents, anticipator
+    )
 
 
 def _choose(models: Sequence[ModelLike], options: Options) -> dict[Role, Part]:
@@ -160,8 +167,6 @@ def _recogniser(part: Part | None, options: Options) -> Recogniser:
             options.actions, options.device, options.progress, options.detector_class
         )
     if part.record.kind == "everyday":
-        from foreact.actions.everyday.recogniser import EverydayRecogniser
-
         return EverydayRecogniser(part, options.device)
     if part.record.kind == "recogniser":
         from foreact.actions.recogniser import TrackRecogniser

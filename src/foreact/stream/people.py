@@ -7,7 +7,6 @@ from functools import partial
 
 import numpy as np
 
-from foreact.actions.everyday.recogniser import EverydayRecogniser
 from foreact.core.arrays import Floats
 from foreact.core.boxes import centres
 from foreact.core.detections import Detections
@@ -43,8 +42,7 @@ class People:
         self._ahead_s = np.linspace(0, horizon_s, 1 + math.ceil(horizon_s / FUTURE_STEP_S))[1:]
         self._zones = ZoneMonitor(scene.zones, self._ahead_s)
         self._lines = list(map(LineMonitor, scene.lines))
-        everyday = isinstance(parts.recogniser, EverydayRecogniser)
-        self._falls = FallMonitor(self._classes) if everyday else None
+        self._falls = FallMonitor(parts.everyday.classes) if parts.everyday else None
         self.has_events = bool(scene.zones or scene.lines or self._falls)
 
     def step(
@@ -109,7 +107,10 @@ class People:
             )
             for row in rows
         ]
-        events = self._falls.step(frame, tracks, scores) if self._falls else []
+        events: list[Event] = []
+        if self._falls and (everyday := self._parts.everyday):
+            postures = scores if everyday is recogniser else everyday.step(frame, tracks)
+            events = self._falls.step(frame, tracks, postures)
         return [_action(self._classes, scores.shown[row]) for row in rows], intents, events
 
 

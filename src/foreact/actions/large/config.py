@@ -2,9 +2,9 @@
 
 from foreact.core.settings import Settings
 
-CROPS, PHRASES, TOKENIZER = "crop_encoder.onnx", "phrase_encoder.onnx", "tokenizer.json"
+PHRASES, TOKENIZER = "phrase_encoder.onnx", "tokenizer.json"
 # Other things that people do. A named action must describe a crop better than these do.
-RIVALS = (
+BACKGROUND_ACTIONS = (
     *("standing still", "walking", "running", "sitting", "lying down", "waiting", "kneeling"),
     *("walking down the street", "in a crowd", "far away", "in a room", "posing for a photo"),
     *("talking", "listening", "looking at the camera", "looking around", "smiling", "shouting"),

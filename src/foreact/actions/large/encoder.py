@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from foreact.actions.config import Budget, Emphasis, RecogniserConfig
-from foreact.actions.large.config import CROPS, PHRASES, RIVALS, TOKENIZER, EncoderFacts
+from foreact.actions.config import ENCODER, Budget, Emphasis, RecogniserConfig
+from foreact.actions.large.config import BACKGROUND_ACTIONS, PHRASES, TOKENIZER, EncoderFacts
 from foreact.core.arrays import Floats
 from foreact.core.cache import Arrays, cached_arrays, digest
 from foreact.core.errors import SettingError, require_extra
@@ -24,7 +24,7 @@ WITH_XCLIP = RecogniserConfig(
     budget=Budget(looks_a_frame=0.5),
     emphasis=Emphasis(look=2.6),
 )
-# A head scales all numbers alike, so repeating a name's likeness is what gives it weight.
+# A head scales all numbers alike, so repeating a name's similarity is what gives it weight.
 NAME_REPEATS = 16
 
 
@@ -39,7 +39,7 @@ class LargeEncoder:
         self.facts = Part(self._model, self._model.manifest.parts["recogniser"]).facts(EncoderFacts)
 
     def crops(self, device: str | None) -> Graph:
-        return self._model.graph(Path(CROPS).stem, device)
+        return self._model.graph(Path(ENCODER).stem, device)
 
     def phrases(self, actor: str, actions: Sequence[str]) -> Floats:
         """(A, D) unit vectors of "a person waving" and so on."""
@@ -54,10 +54,10 @@ class LargeEncoder:
         """
         import onnx
 
-        names = np.vstack([self.phrases(actor, actions), self.phrases(actor, RIVALS)])
-        likeness = (names - names.mean(0)).repeat(NAME_REPEATS, 0)
-        matrix = np.vstack([np.eye(names.shape[1]), likeness]).T.astype(np.float32)
-        model = onnx.load_from_string(self._model.read(CROPS))
+        names = np.vstack([self.phrases(actor, actions), self.phrases(actor, BACKGROUND_ACTIONS)])
+        similarity = (names - names.mean(0)).repeat(NAME_REPEATS, 0)
+        matrix = np.vstack([np.eye(names.shape[1]), similarity]).T.astype(np.float32)
+        model = onnx.load_from_string(self._model.read(ENCODER))
         graph, helper = model.graph, onnx.helper
         graph.initializer.append(onnx.numpy_helper.from_array(matrix, "names"))
         graph.node.append(helper.make_node("MatMul", [graph.output.pop().name, "names"], ["look"]))

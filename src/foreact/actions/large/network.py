@@ -10,7 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import XCLIPModel
 
-from foreact.actions.large.config import CROPS, PHRASES, TOKENIZER, EncoderFacts
+from foreact.actions.config import ENCODER
+from foreact.actions.large.config import PHRASES, TOKENIZER, EncoderFacts
 from foreact.core.model_folder import PartRecord
 from foreact.learning.export import export_graph
 from foreact.learning.hub import load_network
@@ -18,7 +19,7 @@ from foreact.learning.pixels import ImageModule
 from foreact.learning.quantise import quantise_linear_layers
 
 
-class Crops(ImageModule):
+class CropEncoder(ImageModule):
     """One (S, S, 3) uint8 crop, as a clip of one frame.
 
     X-CLIP's frames exchange messages in every layer, but that gains nothing on a person's crops,
@@ -42,7 +43,7 @@ class Crops(ImageModule):
         return F.normalize(self.projection(self.vision.post_layernorm(tokens))[0, 0], dim=0)
 
 
-class Phrases(nn.Module):
+class PhraseEncoder(nn.Module):
     """The (L,) token numbers of one phrase."""
 
     def __init__(self, network: Any) -> None:
@@ -66,13 +67,13 @@ def convert(hub_id: str, source: Path, folder: Path) -> PartRecord:
     )
     generator = torch.Generator().manual_seed(0)
     phrases = [[torch.randint(100, (length,), generator=generator)] for length in (5, 9)]
-    export_graph(Phrases(network), folder / PHRASES, {"numbers": [0]}, phrases, halve=True)
+    export_graph(PhraseEncoder(network), folder / PHRASES, {"numbers": [0]}, phrases, halve=True)
     shutil.copyfile(source / TOKENIZER, folder / TOKENIZER)
 
     shape = (facts.crop_side, facts.crop_side, 3)
     crop = torch.randint(256, shape, generator=generator, dtype=torch.uint8)
     preprocessing = json.loads((source / "preprocessor_config.json").read_bytes())
-    export_graph(Crops(network, preprocessing), folder / CROPS, {"crop": []}, [[crop]])
+    export_graph(CropEncoder(network, preprocessing), folder / ENCODER, {"crop": []}, [[crop]])
     del network
-    quantise_linear_layers(folder / CROPS)
+    quantise_linear_layers(folder / ENCODER)
     return PartRecord(kind="large-encoder", settings={}, facts=facts.model_dump())

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from foreact.actions.config import MARGIN
-from foreact.actions.large.config import RIVALS
+from foreact.actions.features import FeatureExtractor, crop_encoder
+from foreact.actions.large.config import BACKGROUND_ACTIONS
 from foreact.actions.large.encoder import WITH_XCLIP, XCLIP, LargeEncoder, spoken
-from foreact.actions.recogniser import Answers, worth_watching
-from foreact.actions.watcher import Watcher
+from foreact.actions.recogniser import HeldScores, likely_actors
 from foreact.core.arrays import Floats
 from foreact.core.boxes import centres, from_centres, sizes
 from foreact.core.detections import ActionScores
@@ -20,22 +20,24 @@ from foreact.tracking.track import Track
 
 MAX_NAMES = 1000
 MIN_CROP_PIXELS = 96  # of the source; a smaller person is shown with more of the scene, not blurred
-SHARPNESS = 55.0  # from likeness to log odds; the encoder's own 100 is too sure
-SAME_MEANING = 0.9  # a rival this like one of the names would only take its share
-FLOOR = 0.22  # a likeness below this says "none of these" even if no rival fits
+SHARPNESS = 55.0  # from similarity to log odds; the encoder's own 100 is too sure
+SAME_MEANING = 0.9  # a background action this like a name would only take its share
+FLOOR = 0.22  # a similarity below this says "none of these" even if nothing else fits
 
 
 class Vocabulary:
-    """Turns a person's look into the chance of each name. What is left over is "none of these"."""
+    """Turns an appearance into the chance of each name. What is left over is "none of these"."""
 
-    def __init__(self, names: Floats, rivals: Floats) -> None:
+    def __init__(self, names: Floats, background: Floats) -> None:
         self._names = names
-        self._rivals = rivals[(rivals @ names.T).max(1) < SAME_MEANING]
+        self._background = background[(background @ names.T).max(1) < SAME_MEANING]
 
-    def chances(self, look: Floats) -> Floats:
-        look = look / np.linalg.norm(look)
-        likeness = np.append(self._names @ look, (self._rivals @ look).max(initial=FLOOR))
-        odds = np.exp(SHARPNESS * (likeness - likeness.max()))
+    def chances(self, appearance: Floats) -> Floats:
+        appearance = appearance / np.linalg.norm(appearance)
+        similarity = np.append(
+            self._names @ appearance, (self._background @ appearance).max(initial=FLOOR)
+        )
+        odds = np.exp(SHARPNESS * (similarity - similarity.max()))
         return odds[:-1] / odds.sum()
 
 
@@ -45,21 +47,24 @@ class WordRecogniser:
     ) -> None:
         self.classes = _checked(names)
         encoder = LargeEncoder(XCLIP, progress)
-        vocabulary = Vocabulary(*(encoder.phrases(actor, n) for n in (self.classes, RIVALS)))
-        graph = encoder.crops(device)
-        self._answers = Answers(
-            Watcher(WITH_XCLIP, lambda crop: graph(crop)[0], WITH_XCLIP.budget),
-            lambda summary: vocabulary.chances(summary.look),
+        vocabulary = Vocabulary(
+            *(encoder.phrases(actor, n) for n in (self.classes, BACKGROUND_ACTIONS))
+        )
+        encode = crop_encoder(encoder.crops(device), WITH_XCLIP.crop_side)
+        self._scores = HeldScores(
+            FeatureExtractor(
+                WITH_XCLIP, WITH_XCLIP.budget, lambda image, box: encode(image, _padded(box))
+            ),
+            lambda summary: vocabulary.chances(summary.appearance),
             (len(self.classes),),
         )
 
     def step(self, frame: Frame, tracks: Sequence[Track]) -> ActionScores:
-        sightings = [each._replace(box=_roomy(each.box)) for each in worth_watching(tracks)]
-        chances = self._answers.step(frame, sightings, tracks)
+        chances = self._scores.step(frame, likely_actors(tracks), tracks)
         return ActionScores(chances, chances)
 
 
-def _roomy(box: Floats) -> Floats:
+def _padded(box: Floats) -> Floats:
     return from_centres(centres(box), np.maximum(sizes(box), MIN_CROP_PIXELS / MARGIN))
 
 

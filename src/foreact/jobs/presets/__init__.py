@@ -121,6 +121,8 @@ def _fitting(dataset: Dataset, detector: str | None, start: Model | None) -> tup
         return "actions", "a detector"
     if start and start.manifest.preset in _names():
         return start.manifest.preset, f"a start from {start.name}"
+    if start and start.part("pose"):  # `default`, which a recipe trains
+        return "tubes-compact", f"a start from {start.name}"
     has_videos = any(map(dataset.has_video, dataset.videos))
     if dataset.is_clips:
         return "tubes-compact", "clips with a class each"

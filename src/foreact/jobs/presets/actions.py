@@ -3,15 +3,11 @@
 from pathlib import Path
 
 from foreact.actions.config import RecogniserConfig
-from foreact.actions.encoders import ENCODER, export_encoder, is_small_encoder
-from foreact.actions.gathering import actions_of
-from foreact.actions.large.encoder import WITH_XCLIP, LargeEncoder
-from foreact.actions.training import train_recogniser
+from foreact.actions.large.encoder import WITH_XCLIP
+from foreact.actions.samples import actions_of
 from foreact.core.errors import DataError, SettingError
 from foreact.core.model_folder import (
     MANIFEST,
-    Manifest,
-    Model,
     Part,
     PartRecord,
     Role,
@@ -24,7 +20,7 @@ from foreact.core.tube import PERSON
 from foreact.detection.hub.config import KIND, HubConfig
 from foreact.detection.hub.detector import hub_part
 from foreact.jobs.presets import Job
-from foreact.jobs.presets._recogniser import detector_files, follower_of
+from foreact.jobs.presets._recogniser import add_joints, add_recogniser, copied, detector_files
 
 
 class Config(Settings):
@@ -45,18 +41,11 @@ def train(job: Job, config: Config) -> dict[Role, PartRecord]:
                 f"{PERSON!r}, or add a segments.csv."
             )
     detector = _detector(job, config)
-    for name in detector_files(detector.model):
-        (job.folder / name).write_bytes(detector.model.read(name))
-    parts: dict[Role, PartRecord] = {"detector": detector.record}
-    so_far = Manifest(preset="actions", seed=job.run.seed, data=[], parts=parts)
-    so_far.save(job.folder)
-
-    classes = sorted({action for dataset, _ in data for action in actions_of(dataset)})
-    actor = detector.record.settings.get("detector_class", PERSON)
-    recogniser = _encoder(job, config.recogniser, actor, classes)
-    follower = follower_of(Model(job.folder, so_far), job.run.device)
-    parts["recogniser"] = train_recogniser(data, recogniser, follower, job.run, job.folder)
-    return parts
+    parts: dict[Role, PartRecord] = {
+        "detector": copied(job, detector, detector_files(detector.model))
+    }
+    parts |= add_joints(job, detector.model, config.recogniser)
+    return parts | {"recogniser": add_recogniser(job, data, parts, config.recogniser, CONFIG)}
 
 
 def _detector(job: Job, config: Config) -> Part:
@@ -71,27 +60,10 @@ def _detector(job: Job, config: Config) -> Part:
         if not (found := model.part("detector")):
             raise SettingError(f"{model.folder}: holds no detector. Name another with --detector.")
         part = found
-        job.borrowed.append(model)
     settings = part.record.settings
     if part.record.kind == KIND:
         settings = Config(hub=part.config(HubConfig)).changed(job.changes).hub.model_dump()
     elif config.hub != CONFIG.hub:
         changed = next(name for name, value in config.hub if value != getattr(CONFIG.hub, name))
         raise SettingError(f"{changed} is a setting of hub detectors. Add --detector HUB_ID.")
-    untrained = {"settings": settings, "curve": [], "validation": {}}
-    return Part(part.model, part.record.model_copy(update=untrained))
-
-
-def _encoder(
-    job: Job, config: RecogniserConfig, actor: str, classes: list[str]
-) -> RecogniserConfig:
-    """Write the encoder's graph, and return the settings with the crop size that it takes."""
-    if is_small_encoder(config.encoder):
-        export_encoder(config, job.folder, job.run.progress)
-        return config
-    encoder = LargeEncoder(config.encoder, job.run.progress)
-    if config.crop_side != encoder.facts.crop_side:
-        why = f"{config.encoder} takes {encoder.facts.crop_side} pixels"
-        job.warn_unused(CONFIG, lambda path: path == "recogniser.crop_side", why)
-    (job.folder / ENCODER).write_bytes(encoder.graph_for_training(actor, classes))
-    return config.changed({"crop_side": encoder.facts.crop_side})
+    return Part(part.model, part.record.model_copy(update={"settings": settings}))

@@ -1,24 +1,26 @@
 """A compact detector, then a recogniser on its tracks."""
 
 from collections.abc import Sequence
+from statistics import median
 
 from foreact.actions.config import RecogniserConfig
-from foreact.actions.encoders import ENCODER, export_encoder
-from foreact.actions.gathering import actions_of
-from foreact.actions.training import train_recogniser
+from foreact.actions.samples import actions_of
 from foreact.core.errors import SettingError
-from foreact.core.model_folder import Manifest, Model, Part, PartRecord, Role, shipped_model
+from foreact.core.model_folder import Part, PartRecord, Role, shipped_model
 from foreact.core.progress import log
 from foreact.core.settings import Settings
 from foreact.data.dataset import Dataset
 from foreact.data.splits import Split
 from foreact.detection.compact.config import DetectorConfig
-from foreact.detection.compact.recall import share_found
+from foreact.detection.compact.recall import sampled_boxes, share_found
 from foreact.detection.compact.training import GRAPHS, train_detector
 from foreact.jobs.presets import Job
-from foreact.jobs.presets._recogniser import follower_of
+from foreact.jobs.presets._recogniser import add_joints, add_recogniser, copied, own_recogniser
+from foreact.pose.estimator import PoseEstimator
+from foreact.tracking.track import Track
 
 ENOUGH_FOUND = 0.8  # of the labelled boxes; a trained detector that finds fewer is fine-tuned
+PERSON_OPINION = 0.2  # the pose network's median on the labelled boxes, from which they are people
 FINE_TUNING = {"steps": 600, "learning_rate": 5e-4, "strict_share": 0, "validations": 6}
 RUNNING = {"max_side", "rest_s", "sure"}  # the settings that need no training to take effect
 
@@ -35,30 +37,27 @@ def train(job: Job, config: Config) -> dict[Role, PartRecord]:
     if job.detector:
         raise SettingError("tubes-compact has its own detector. Use --from, or --preset actions.")
     has_boxes = any(dataset.has_boxes for dataset in job.datasets)
-    start = job.start or (None if has_boxes else shipped_model("jhmdb"))
+    start = job.start or (None if has_boxes else shipped_model("default"))
     detector = start.part("detector") if start else None
     if start and not (detector and detector.record.kind == "compact-detector"):
         raise SettingError(f"{start.folder}: holds no compact detector. Use --from default.")
-    recogniser = start.part("recogniser") if start else None
     if detector:
         job.borrowed.append(detector.model)
-        config = _continued(job, config, detector, recogniser)
+        config = _continued(job, config, detector, own_recogniser(start))
 
     boxed = [pair for pair in job.splits(config.detector.val_share) if pair[0].has_boxes]
     parts: dict[Role, PartRecord] = {"detector": _detector(job, boxed, config.detector, detector)}
+    pose, tuned = start.part("pose") if start else None, bool(parts["detector"].curve)
+    if pose and tuned and not _labels_people(job, boxed, pose):
+        log.info("The labelled boxes do not look like people: leaving out joints and falls.")
+        start = None
+    parts |= add_joints(job, start, config.recogniser)
     # The recogniser validates by folds, so it holds nothing out.
     if acted := [pair for pair in job.splits(val_share=0) if actions_of(pair[0])]:
-        so_far = Manifest(preset="tubes-compact", seed=job.run.seed, data=[], parts=parts)
-        so_far.save(job.folder)
-        follower = follower_of(Model(job.folder, so_far), job.run.device)
-        _encoder(job, config.recogniser, recogniser)
-        parts["recogniser"] = train_recogniser(
-            acted, config.recogniser, follower, job.run, job.folder
-        )
-    else:
-        job.warn_unused(
-            config, lambda path: path.startswith("recogniser."), "no action is labelled"
-        )
+        return parts | {"recogniser": add_recogniser(job, acted, parts, config.recogniser, CONFIG)}
+    job.warn_unused(config, lambda path: path.startswith("recogniser."), "no action is labelled")
+    if "everyday" in parts:  # with no actions of its own, the model goes on naming those
+        parts["recogniser"] = parts.pop("everyday")
     return parts
 
 
@@ -87,24 +86,20 @@ def _detector(
         log.info("The detector finds %.0f%% of the labelled people: %s.", 100 * found, verdict)
         if tuned:
             return train_detector(data, config, job.run, job.folder, start)
-    for name in GRAPHS:
-        (job.folder / name).write_bytes(start.model.read(name))
     unused = {f"detector.{name}" for name in DetectorConfig.model_fields.keys() - RUNNING}
     job.warn_unused(
         CONFIG, lambda path: path.startswith(tuple(unused)), "the detector is kept as it is"
     )
-    running = config.model_dump(include=RUNNING)
-    return start.record.model_copy(
-        update={"settings": start.record.settings | running, "curve": [], "validation": {}}
-    )
+    record = copied(job, start, GRAPHS)
+    record.settings = record.settings | config.model_dump(include=RUNNING)
+    return record
 
 
-def _encoder(job: Job, config: RecogniserConfig, start: Part | None) -> None:
-    """The starting model's own encoder needs no download."""
-    names = {"encoder", "pretrained", "crop_side"}
-    if start and start.config(RecogniserConfig).model_dump(include=names) == config.model_dump(
-        include=names
-    ):
-        (job.folder / ENCODER).write_bytes(start.model.read(ENCODER))
-    else:
-        export_encoder(config, job.folder)
+def _labels_people(job: Job, data: Sequence[tuple[Dataset, Split]], pose: Part) -> bool:
+    """The tracker doubts what the pose network takes for no person, such as a user's mice."""
+    opinions = []
+    for frame, boxes in sampled_boxes(data, job.run, "Trying the pose network"):
+        tracks = [Track(key, key + 1, box=box) for key, box in enumerate(boxes)]
+        found = PoseEstimator(pose, job.run.device)(frame, tracks, tracks)
+        opinions += [opinion for _, opinion in found.values()]
+    return not opinions or median(opinions) >= PERSON_OPINION
