@@ -12,7 +12,8 @@ from foreact.core.detections import Detections
 from foreact.core.frame import Frame
 from foreact.core.model_folder import Part
 from foreact.detection.compact.config import GAP_RANGE_S, DetectorConfig
-from foreact.detection.compact.selection import padded, select_people
+from foreact.detection.compact.pyramid import Pyramid
+from foreact.detection.compact.selection import Candidates, candidates_of, padded, select_people
 from foreact.video.pictures import shrink_to
 
 MOVED_SHARE = 0.7  # of the sure score. Weaker boxes are many, and are held still
@@ -43,6 +44,7 @@ class CompactDetector:
         self._max_side = max_side or config.max_side
         self._find = part.model.graph("finder", device)
         self._move = part.model.graph("mover", device, small=True)
+        self._pyramid = Pyramid(self._look, config.sure) if config.pyramid else None
         self._last: _Encoded | None = None
         self._before: _Encoded | None = None
         self._velocities: Floats | None = None  # of the last, once a frame has needed them
@@ -61,13 +63,19 @@ class CompactDetector:
         image = shrink_to(frame.image, self._max_side)
         height, width = image.shape[:2]
         scores, cell_boxes, kept = self._find(padded(image))
-        cells, boxes = select_people(scores[:, 0], cell_boxes)
+        found = candidates_of(scores, cell_boxes)
+        if self._pyramid:
+            found = self._pyramid.completed(frame, image, found)
+        cells, boxes = select_people(found.scores[:, 0], found.boxes)
         boxes = clip(boxes, width, height)
         in_picture = (sizes(boxes) >= 1).all(1)
-        person, acting = scores[cells[in_picture]].T
+        person, acting = found.scores[cells[in_picture]].T
         to_source = np.array([frame.size[0] / width, frame.size[1] / height] * 2)
         people = Detections(boxes[in_picture] * to_source, person, acting, self._config.sure)
         return _Encoded(frame.time_s, frame.size, glimpse, kept, to_source, people)
+
+    def _look(self, image: Image) -> Candidates:
+        return candidates_of(*self._find(padded(image))[:2])
 
     def _carried(self, last: _Encoded, since_s: float) -> Detections:
         if self._velocities is None:

@@ -1,9 +1,11 @@
 """From one guess for each cell to one box for each person."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
-from foreact.core.arrays import Floats, Image, Ints
+from foreact.core.arrays import Bools, Floats, Image, Ints
 from foreact.core.boxes import iou_matrix, sizes
 from foreact.detection.compact.config import PADDING
 
@@ -12,6 +14,23 @@ VOTING_SCORE = 0.2
 MAX_PEOPLE = 200
 SAME_PERSON_IOU, VOTING_IOU = 0.5, 0.65
 GREY = 114
+
+
+class Candidates(NamedTuple):
+    """The guesses of cells."""
+
+    scores: Floats  # (N, 2) of a person, and of someone acting
+    boxes: Floats  # (N, 4)
+
+    def only(self, chosen: Bools) -> Candidates:
+        return Candidates(self.scores[chosen], self.boxes[chosen])
+
+    def joined(self, other: Candidates) -> Candidates:
+        return Candidates(*map(np.concatenate, zip(self, other, strict=True)))
+
+
+def candidates_of(scores: Floats, boxes: Floats) -> Candidates:
+    return Candidates(scores, boxes).only(scores[:, 0] >= MIN_SCORE)
 
 
 def padded(image: Image) -> Image:
