@@ -27,6 +27,8 @@ def command(
     fps: float | None = None,
     duration: float | None = None,
     record_gb: float = 2.0,
+    blur: str | None = None,
+    notify: Repeated = (),
     serve: Flag = False,
     host: str = "127.0.0.1",
     port: int | None = None,
@@ -83,6 +85,11 @@ def command(
         Stop after this many seconds of the source.
     record_gb
         The size at which a live source's annotated.mp4 ends.
+    blur
+        faces or people: cover them in the video, on the live page and in alerts.
+    notify
+        An address of Apprise's, such as ntfy://TOPIC, that gets an alert with a picture for each
+        event. Repeat it for several.
     serve
         Show the run on a live page. A file then plays at its own pace.
     host
@@ -103,6 +110,8 @@ def command(
         overwrite=overwrite,
         video=not no_video,
         record_gb=record_gb,
+        blur=blur,
+        notify=notify,
         serve=serve,
         host=host,
         port=port,

@@ -9,16 +9,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import cv2
-
 from foreact.core.arrays import Image
 from foreact.core.results import Event, Result
 from foreact.core.zone import Zone
 from foreact.report.shapes import outlines
-from foreact.video.pictures import shrink_to
+from foreact.video.pictures import to_jpeg
 
 BACKLOG = 256  # results kept for a program that falls behind or reconnects
-PICTURE_SIDE = 960
 STALLED_S = 5.0
 
 
@@ -86,11 +83,6 @@ class Feed:
                 "events": [event._asdict() for event in self._events.copy()],
                 "health": self.health(),
             }
-            picture = b"" if image is None else _jpeg(image)
+            picture = b"" if image is None else base64.b64encode(to_jpeg(image))
             self._view = number, b"data: %s\ndata: %s\n\n" % (json.dumps(fields).encode(), picture)
         return self._view
-
-
-def _jpeg(image: Image) -> bytes:
-    small = cv2.cvtColor(shrink_to(image, PICTURE_SIDE), cv2.COLOR_RGB2BGR)
-    return base64.b64encode(cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 75])[1].data)

@@ -16,6 +16,7 @@ from foreact.core.progress import log
 
 FIRST_FRAME_S = 15.0  # after connecting; a camera's key frames are seldom further apart
 RETRY_S = (0.5, 5.0)  # the first wait, which doubles, and the longest
+SILENT_S = 10.0  # without a frame, on a link that is still up
 LEAP_S = 30.0  # a timestamp this far ahead of the wall clock is a reset, not a backlog
 JUMP_S = 0.5  # and so is one that gains this much on it in a single frame
 
@@ -45,6 +46,7 @@ class LiveSource:
     ) -> None:
         self.rate = link.rate
         self.dropped = 0
+        self.arrived_at = time.monotonic()  # of the newest frame
         self.gaps: list[tuple[float, float]] = []  # from and to which second the link was lost
         self._name, self._link, self._reconnect = name, link, reconnect
         self._duration_s = duration_s
@@ -54,14 +56,22 @@ class LiveSource:
         self._started_at: float | None = None  # on the monotonic clock
         self._last_s = -math.inf
         self._lost, self._ended = False, False
+        self._reader = threading.Thread(target=self._read, name="foreact-live", daemon=True)
 
     def now_s(self) -> float:
         """The present, on the frames' clock."""
         return 0.0 if self._started_at is None else time.monotonic() - self._started_at
 
+    @property
+    def is_down(self) -> bool:
+        return self._lost or time.monotonic() - self.arrived_at > SILENT_S
+
+    def close(self) -> None:
+        """From any thread. The frames then end."""
+        self._ended = True
+        self._stop.set()
+
     def __iter__(self) -> Generator[Frame]:
-        reader = threading.Thread(target=self._read, name="foreact-live", daemon=True)
-        reader.start()
         try:
             index = 0
             while (newest := self._take()) and newest[0] < self._duration_s:
@@ -69,15 +79,17 @@ class LiveSource:
                 index += 1
         finally:
             self._stop.set()
-            reader.join(timeout=0.5)  # a read that is blocked ends by its own time-out
+            self._reader.join(timeout=0.5)  # a read that is blocked ends by its own time-out
 
-    def _take(self) -> tuple[float, LiveFrame] | None:
-        """Wait for a frame that has not been taken yet. None when the time is up."""
+    def wait(self) -> bool:
+        """Until there is a frame that has not been taken yet. False when no more will come."""
+        if self._reader.ident is None:
+            self._reader.start()
         give_up_at = time.monotonic() + FIRST_FRAME_S
         with self._changed:
             while not self._changed.wait_for(lambda: self._newest or self._crash, timeout=0.25):
                 if self._ended:
-                    return None
+                    return False
                 if self._started_at is None and time.monotonic() > give_up_at:
                     raise VideoError(f"{self._name}: sends no pictures. Check the camera.")
                 if self._lost and self.now_s() > self._duration_s:
@@ -88,6 +100,12 @@ class LiveSource:
                     )
             if self._crash:
                 raise self._crash
+        return True
+
+    def _take(self) -> tuple[float, LiveFrame] | None:
+        if not self.wait():
+            return None
+        with self._changed:
             newest, self._newest = self._newest, None
             return newest
 
@@ -133,6 +151,7 @@ class LiveSource:
                 self._offer(stamp_s + offset_s, frame)
 
     def _offer(self, time_s: float, frame: LiveFrame) -> None:
+        self.arrived_at = time.monotonic()
         if self._lost:
             self._lost = False
             self.gaps.append((round(self._last_s, 3), round(time_s, 3)))

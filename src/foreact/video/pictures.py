@@ -25,6 +25,12 @@ def shrink_to(image: Image, max_side: int) -> Image:
     return resize(image, max(1, round(width * scale)), max(1, round(height * scale)))
 
 
+def to_jpeg(image: Image, max_side: int = 960) -> bytes:
+    """For a page or a message."""
+    small = cv2.cvtColor(shrink_to(image, max_side), cv2.COLOR_RGB2BGR)
+    return bytes(cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 75])[1].data)
+
+
 def square_crop(image: Image, box: Floats, margin: float, side: int) -> Image:
     """`side` pixels square, covering `margin` times the box's longer side. Edges are repeated.
 

@@ -7,6 +7,7 @@ from functools import partial
 
 import av
 
+from foreact.core.errors import VideoError
 from foreact.video.decoding import FrameConverter, exact, nominal_rate, stamp_of
 from foreact.video.live import LiveFrame
 from foreact.video.playback import Packets
@@ -14,6 +15,7 @@ from foreact.video.playback import Packets
 IN_BURSTS = {"hls", "dash"}
 UNSTAMPED = {"mpjpeg"}  # FFmpeg makes up 25 frames a second for it
 MAX_BACKLOG_S = 0.5
+GARBLED_S = 30.0  # of data without a picture; key frames are never further apart
 MAX_WAIT_S = 10.0  # a frame whose turn is further off than this starts a new clock
 
 
@@ -24,7 +26,14 @@ def live_frames(
     stamped = kind not in UNSTAMPED and not (
         container.format.flags & av.format.Flags.no_timestamps.value
     )
-    packets = (packet for packet in packets if packet.stream_index == stream.index)
+    shown_at = time.monotonic()
+
+    def is_picture(packet: av.Packet[av.VideoStream]) -> bool:
+        if time.monotonic() - shown_at > GARBLED_S:
+            raise VideoError(f"{name}: sends data, but no picture that can be decoded.")
+        return bool(packet.stream_index == stream.index)
+
+    packets = filter(is_picture, packets)
     paced = kind in IN_BURSTS  # or all but the last frame of each segment would be dropped
     kept = ((p, 0) for p in packets) if paced else skip_backlog(packets, 1 / nominal_rate(stream))
     undecoded, zero_at = 0, None
@@ -42,7 +51,7 @@ def live_frames(
             yield LiveFrame(
                 None if stamp is None else float(stamp), partial(convert, frame), undecoded
             )
-            undecoded = 0
+            undecoded, shown_at = 0, time.monotonic()
 
 
 def skip_backlog(

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, TextIO
@@ -18,6 +18,7 @@ from foreact.jobs.run import outputs
 from foreact.jobs.run.folders import InTheWayError, RunFolders, root_folder
 from foreact.jobs.run.pipeline import Pipeline
 from foreact.jobs.run.sources import Origin, SourceLike, expand, origin_of, videos_in
+from foreact.report.blur import check_blur
 from foreact.stream import Stream
 
 Models = ModelLike | Sequence[ModelLike] | None
@@ -29,8 +30,9 @@ def predict(
     """The result of each frame of one source, as `foreact run` would write it.
 
     `source` is a video, a folder of frames, a camera's number, a URL or a feature file; without
-    one, the sample clip. `options` are those of `Stream`, and `detections` (a file of boxes), `fps`
-    and `duration`. A damaged video gives the results that it can, then raises a `VideoError`.
+    one, the sample clip. `options` are those of `Stream`, and `detections` (a file of boxes),
+    `fps`, `duration` and `blur`. A damaged video gives the results that it can, then raises a
+    `VideoError`.
     """
     origin = origin_of(source)
     if videos_in(origin):
@@ -49,6 +51,7 @@ def run(
     host: str = "127.0.0.1",
     port: int | None = None,
     token: str | None = None,
+    notify: str | Iterable[str] | None = None,
     detections: str | Path | None = None,
     workers: int | None = None,
     cluster: str | None = None,
@@ -59,8 +62,8 @@ def run(
 
     Several sources get a folder each in it, and a bad one raises only when the rest are done. An
     open file as `out`, or "-" for standard output, gets the lines of `predictions.jsonl` and
-    nothing else. `serve` opens the live page, at `host` and `port`, behind `token`. `options` are
-    those of `predict`.
+    nothing else. `serve` opens the live page, at `host` and `port`, behind `token`. `notify` are
+    Apprise's addresses, which get an alert for each event. `options` are those of `predict`.
 
     `workers` videos are watched at once, by default one for each core when that pays. `cluster`
     moves them to Ray: "local", or a running cluster's address. The same call with the same `out`
@@ -77,12 +80,13 @@ def run(
     # Every source needs them, and a generator would be spent by the first.
     options = {key: [*v] if isinstance(v, Iterator) else v for key, v in options.items()}
     scene = Scene.among(options)
+    check_blur(options.get("blur"))
     inputs = [Path(path) for path in (detections, *(o.path for o in origins)) if path]
-    has_listener = bool(pipe or serve or options.get("on_event"))  # in this process
+    has_listener = bool(pipe or serve or notify or options.get("on_event"))  # in this process
     asked = Parallelism(workers, cluster, options.get("device"))
     parallelism = _parallelism(asked, origins, has_listener=has_listener)
     job = _job(models, video, detections, options) if collection and not has_listener else None
-    folders, server = None, None
+    folders, server, notifier = None, None, None
 
     def write_results(pipeline: Pipeline, progress: Progress) -> None:
         with ExitStack() as stack:
@@ -95,6 +99,8 @@ def run(
                 wanted.append(
                     outputs.run_folder(folder, pipeline, record_gb if video else None, own_job)
                 )
+            if notifier:
+                wanted.append(notifier.output(pipeline))
             if server:
                 wanted.append(outputs.live_page(server, pipeline))
             writers = [
@@ -119,6 +125,10 @@ def run(
         return True
 
     with ExitStack() as stack:
+        if notify:
+            from foreact.jobs.run.notifier import Notifier
+
+            notifier = stack.enter_context(closing(Notifier(notify)))
         if not pipe:
             root = stack.enter_context(root_folder(root, collection or origins[0].stem))
             folders = RunFolders(
@@ -145,7 +155,7 @@ def run(
             done = {index: succeeds(index, progress) for index in left}
         else:
             # Checks the options, and fetches a hub model, once for all the workers.
-            checked = {key: v for key, v in options.items() if key not in ("fps", "duration")}
+            checked = {k: v for k, v in options.items() if k not in ("fps", "duration", "blur")}
             checked["device"] = parallelism.local_device
             Stream(*models, progress=progress, **checked)
             done = dict(parallelism.map(lambda i, _: succeeds(i, QUIET), paths, progress, "Videos"))
@@ -162,7 +172,7 @@ def _parallelism(
         return asked if len(origins) > 1 or asked.cluster else Parallelism(workers=1)
     if asked.cluster is not None or (asked.workers or 1) > 1:
         raise SettingError(
-            "Cameras, URLs, --serve, a pipe and on_event work in one process. "
+            "Cameras, URLs, --serve, --notify, a pipe and on_event work in one process. "
             "Leave out --workers and --cluster."
         )
     return Parallelism(workers=1)

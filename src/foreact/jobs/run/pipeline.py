@@ -1,8 +1,9 @@
 """One source through one stream: the path that `predict` and `run` share."""
 
+import copy
 import itertools
 import math
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
@@ -10,10 +11,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from foreact.core.arrays import Image
 from foreact.core.errors import DataError, SettingError
+from foreact.core.frame import Frame
 from foreact.core.model_folder import ModelLike
-from foreact.core.results import Result
+from foreact.core.results import Event, Result, WeakPicture
 from foreact.data.features import SUFFIXES as FEATURE_SUFFIXES
+from foreact.events.cameras import clock_time
 from foreact.jobs.run.sources import Origin
+from foreact.report.blur import Blur
 from foreact.stream import Stream
 from foreact.video.cameras import open_camera, open_url
 from foreact.video.files import Source, open_video, survey
@@ -47,14 +51,14 @@ class Pipeline:
         detections: str | Path | None = None,
         fps: float | None = None,
         duration: float | None = None,
+        blur: str | None = None,
+        on_event: Callable[[Event], object] | None = None,
         **stream_options: Any,
     ) -> None:
-        if fps is not None and not FPS_RANGE[0] <= fps <= FPS_RANGE[1]:
-            raise SettingError(f"The fps is {fps:g}. Give {FPS_RANGE[0]} to {FPS_RANGE[1]}.")
-        if duration is not None and not duration > 0:
-            raise SettingError(f"The duration is {duration:g}. Give seconds above 0.")
+        check_timing(fps, duration)
         self.origin, self.stream = origin, Stream(*models, **stream_options)
-        self.duration_s = duration or math.inf
+        self.duration_s, self._on_event = duration or math.inf, on_event
+        self._blur = None if blur is None else Blur(blur, self.stream, given=bool(detections))
         self.size: tuple[int, int] | None = None  # of the first picture, from `start` on
         self.detections = None
         if detections is not None:
@@ -100,6 +104,26 @@ class Pipeline:
         self.size = first.size
         return itertools.chain(iter([first]), self.steps)  # a spent iterator lets go of its picture
 
+    def step(self, frame: Frame) -> FrameResult:
+        """For a caller who chooses among the source's frames, in place of `steps`."""
+        given = None if self.detections is None else self.detections.on(frame.index)
+        result = self.stream.step(frame.image, frame.time_s, given)
+        image = self.stream.picture
+        if self._blur and image is not None:
+            image = self._blur.cover(image, frame.time_s)
+            result = copy.replace(result, picture=WeakPicture(image))
+        if self.live and result.events:
+            # Counted back from now, since a camera's clock drifts from ours by seconds a day.
+            events = (e._replace(at=clock_time(result.time - e.time)) for e in result.events)
+            result = copy.replace(result, events=tuple(events))
+        return FrameResult(image, self._told(result))
+
+    def _told(self, result: Result) -> Result:
+        if self._on_event:
+            for event in result.events or ():
+                self._on_event(event)
+        return result
+
     def _of_frames(self, source: Source) -> Generator[FrameResult]:
         # A live frame that was fetched ahead would be stale by its turn.
         frames = self.live.__iter__() if self.live else prefetch(source)
@@ -108,9 +132,7 @@ class Pipeline:
             for count, frame in enumerate(frames, 1):  # noqa: B007
                 if frame.time_s >= self.duration_s:
                     return
-                given = None if self.detections is None else self.detections.on(frame.index)
-                result = self.stream.step(frame.image, frame.time_s, given)
-                yield FrameResult(self.stream.picture, result)
+                yield self.step(frame)
         if self.detections is not None:
             self.detections.check_length(count)
 
@@ -118,7 +140,14 @@ class Pipeline:
         for row, time_s in rows:
             if time_s >= self.duration_s:
                 return
-            yield FrameResult(None, self.stream.step_features(row, time_s))
+            yield FrameResult(None, self._told(self.stream.step_features(row, time_s)))
+
+
+def check_timing(fps: float | None, duration: float | None) -> None:
+    if fps is not None and not FPS_RANGE[0] <= fps <= FPS_RANGE[1]:
+        raise SettingError(f"The fps is {fps:g}. Give {FPS_RANGE[0]} to {FPS_RANGE[1]}.")
+    if duration is not None and not duration > 0:
+        raise SettingError(f"The duration is {duration:g}. Give seconds above 0.")
 
 
 def _open(origin: Origin, rate: Fraction | None, duration_s: float) -> Source:
