@@ -34,6 +34,22 @@ def test_later_frames_never_change_earlier_results():
     assert spliced[4:] != original[4:]
 
 
+@pytest.mark.parametrize("model", ["default", "jhmdb"])
+def test_later_frames_never_change_earlier_action_scores(model):
+    clip, kept = close_up(10), 6
+    other = clip[:kept] + [image[:, ::-1] for image in clip[kept:]]
+
+    def scores(images):
+        stream = Stream(model, keep_tubes=True)
+        return [(stream.step(im, n / 10), class_scores(stream)) for n, im in enumerate(images)]
+
+    original, spliced = scores(clip), scores(other)
+
+    assert any(map(any, original[kept - 1][1]))  # the recogniser has woken
+    assert spliced[:kept] == original[:kept]
+    assert spliced[-1][1] != original[-1][1]
+
+
 def test_two_streams_share_nothing():
     clip, ours, theirs = street(5), Stream(zones=ZONE), Stream(zones=ZONE)
     together = []
