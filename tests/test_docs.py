@@ -81,6 +81,16 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
 
 
+def test_the_pages_that_code_and_cards_name_exist():
+    files = [*ROOT.glob("src/**/*.md"), *ROOT.glob("src/**/*.py"), *ROOT.glob("recipes/*.py")]
+    text = "\n".join(file.read_text(encoding="utf-8") for file in files)
+
+    named = {ROOT / path for path in re.findall(r"docs/[\w-]+\.md", text)}
+
+    assert named
+    assert named <= set(PAGES)
+
+
 @each_example("sh")
 def test_commands_run(code, folder):
     for line in code.splitlines():
