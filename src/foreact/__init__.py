@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from foreact.jobs.import_ import import_labels
     from foreact.jobs.info import info
     from foreact.jobs.run import predict, run
+    from foreact.jobs.summary import summary
     from foreact.jobs.train import train
     from foreact.report.overlay import Overlay
     from foreact.stream import Stream
@@ -44,6 +45,7 @@ _HOMES = {
     "load_model": "core.model_folder",
     "predict": "jobs.run",
     "run": "jobs.run",
+    "summary": "jobs.summary",
     "train": "jobs.train",
 }
 __all__ = [
@@ -65,6 +67,7 @@ __all__ = [
     "load_model",
     "predict",
     "run",
+    "summary",
     "train",
 ]
 

@@ -1,3 +1,4 @@
+import copy
 import re
 import shlex
 import shutil
@@ -250,3 +251,18 @@ def test_the_command_writes_a_page_whose_video_plays_and_whose_table_downloads(
         with page.expect_download() as download:
             link.click()
         assert download.value.path().read_bytes() == (tmp_path / "run" / name).read_bytes()
+
+
+def test_the_plan_view_shows_people_in_metres_and_crossings_are_listed(visit, tmp_path):
+    crossing = Event("cross", None, 1, 0, 0.0, line=ZONE, direction="backward")
+    actor = copy.replace(walker(1, 0), on_ground=True, ground=(3.5, 10), speed=1.24)
+    ground = ["0,240=0,0", "320,240=32,0", "320,0=32,24", "0,0=0,24"]
+    results = [Result(0, 0.0, (actor,), events=(crossing,))]
+    write_run(tmp_path, results, ground=ground, lines=[f"{ZONE}=50,0,50,200"])
+
+    with visit(write_page(tmp_path)) as page:
+        expect(page.locator("#plan .person")).to_have_text("11.2 m/s")
+        expect(page.locator("#plan circle")).to_have_attribute("cy", "-10")  # Y is up the page
+        end = page.locator("#plan .forecast").get_attribute("d").rpartition("L")[2]
+        assert list(map(float, end.split(","))) == pytest.approx([7.5, -10], abs=0.01)
+        expect(page.locator("#events")).to_contain_text(f"crossed {ZONE} backward")

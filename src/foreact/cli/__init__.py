@@ -21,6 +21,7 @@ app = App(
 )
 for _name, _summary in {
     "run": "Watch videos or a camera, and write what is seen and foreseen.",
+    "summary": "Count people, entries, crossings and time, by the hour, over many runs.",
     "import": "Turn label files into a data set.",
     "extract": "Turn a data set's videos into features.",
     "train": "Train a model on data sets.",

@@ -1,10 +1,10 @@
 """The folder that `foreact run` writes for one source, and how to read it back."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import AwareDatetime, BaseModel
 
 from foreact.core.checksums import BLANK_SEAL, sealed
 from foreact.core.errors import DataError
@@ -28,6 +28,7 @@ class RunRecord(BaseModel):
     source: str  # a name to show; never a password or a token
     path: str | None = None  # of a source on disk
     live: bool = False
+    started: AwareDatetime | None = None  # the clock at a live source's first frame
     size: tuple[int, int] | None = None  # width and height of the first frame; None for features
     size_changes: list[tuple[float, tuple[int, int]]] = []  # the second, and the size from then on
     rate: float  # nominal frames a second
@@ -52,7 +53,7 @@ class RunRecord(BaseModel):
         return Scene.among(dict(self))
 
     def save(self, folder: Path) -> None:
-        fields = self.model_dump() | {"seal": BLANK_SEAL}
+        fields = self.model_dump(mode="json") | {"seal": BLANK_SEAL}
         data = sealed(json.dumps(fields, indent=1).encode() + b"\n")
         try:
             write_whole(folder / RECORD, data)
@@ -77,11 +78,15 @@ def is_run_folder(folder: Path) -> bool:
 
 def read_results(folder: Path) -> Iterator[Result]:
     """The results in order, one in memory at a time. A last line that a kill cut is left out."""
+    return read_lines(folder, lambda line: Result.from_dict(json.loads(line)))
+
+
+def read_lines[Parsed](folder: Path, parse: Callable[[bytes], Parsed]) -> Iterator[Parsed]:
     path = folder / PREDICTIONS
     with path.open("rb") as lines:
         for number, line in enumerate(lines, 1):
             try:
-                result = Result.from_dict(json.loads(line))
+                result = parse(line)
             except ValueError, KeyError, TypeError:
                 if not line.endswith(b"\n"):
                     return

@@ -10,8 +10,8 @@ from urllib.parse import quote
 
 from foreact.core.results import Event, Intent, Result
 from foreact.core.writing import write_whole
-from foreact.core.zone import checked_zones
 from foreact.report.html import write_html
+from foreact.report.plan_view import PlanView
 from foreact.report.run_folder import (
     ANNOTATED,
     PAGE_PARTS,
@@ -42,12 +42,15 @@ def write_page(folder: Path, record: RunRecord | None = None) -> Path:
         write_whole(folder / PAGE_PARTS / f"{len(starts_s)}.js", script)
         starts_s.append(times_s[0])
         frames, end_s = frames + len(lines), round(times_s[-1] + 1 / record.rate, 6)
-    zones = checked_zones(record.zones)
+    scene = record.scene()
+    zones = scene.zones
     run = {
         "size": record.size,
         "horizon": record.horizon,
         "category": record.detector_class,
         "zones": [zone.name for zone in zones],
+        "lines": [line.name for line in scene.lines],
+        "plan": timeline.plan.layout(scene),
         "views": [
             {"start": start_s, "size": size, "zones": outlines(zones, record.size, size)}
             for start_s, size in [(0.0, record.size), *record.size_changes]
@@ -103,6 +106,7 @@ class Timeline:
 
     def __init__(self) -> None:
         self.events: list[Event] = []
+        self.plan = PlanView()
         self._names: dict[str | None, int] = {None: 0}  # None is a person with no sure action
         self._spans: dict[Lane, list[tuple[float, float, int]]] = defaultdict(list)
         self._current: dict[Lane, str | None] = {}
@@ -117,6 +121,7 @@ class Timeline:
                 current[kind] = guesses[0].name
         self._change(current, result.time)
         self.events += result.events or ()
+        self.plan.add(result)
 
     def finish(self, end_s: float) -> dict[str, Any]:
         self._change({}, end_s)
@@ -125,7 +130,7 @@ class Timeline:
             "names": list(self._names),
             "scene": {kind: self._spans[kind] for kind in Intent._fields if kind in self._spans},
             "people": [(person, self._spans[person]) for person in people],
-            "events": [event._asdict() for event in self.events],
+            "events": [e._asdict() for e in sorted(self.events, key=lambda event: event.time)],
         }
 
     def _change(self, current: dict[Lane, str | None], time_s: float) -> None:

@@ -94,7 +94,9 @@ def _sides(boxes: Floats) -> Floats:
 
 
 def _inside(boxes: Floats, others: Floats) -> Bools:
-    return (intersections(boxes[:, None], others[None]) > PART_INSIDE * areas(boxes)[:, None]).any(1)
+    return (intersections(boxes[:, None], others[None]) > PART_INSIDE * areas(boxes)[:, None]).any(
+        1
+    )
 
 
 def _parts(boxes: Floats, large: Floats) -> Bools:

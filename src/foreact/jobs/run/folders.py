@@ -25,13 +25,17 @@ class InTheWayError(SettingError):
     """A run would replace someone's own file."""
 
 
+def unused_folders(stem: str) -> Iterator[Path]:
+    return (RUNS / name for name in _numbered(stem) if not (RUNS / name).exists())
+
+
 @contextmanager
 def root_folder(out: Path | None, stem: str) -> Iterator[Path]:
     """`out`, or else a new folder under `runs/`, with other commands kept out of it."""
     with ExitStack() as stack:
         if out is not None:
             stack.enter_context(writing_in(out))
-        new = (RUNS / name for name in _numbered(stem) if not (RUNS / name).exists())
+        new = unused_folders(stem)
         while out is None:
             with suppress(BusyError):  # two runs may start together
                 stack.enter_context(writing_in(folder := next(new)))

@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
@@ -15,6 +16,7 @@ from foreact.core.errors import DiskFullError
 from foreact.core.progress import Progress, log
 from foreact.core.signals import is_stopping, uninterrupted
 from foreact.core.writing import explaining_full_disk
+from foreact.events.cameras import clock_time
 from foreact.jobs.run.pipeline import FrameResult, Pipeline
 from foreact.jobs.run.sources import printable
 from foreact.report import bouts, label_exports, track_tables
@@ -226,6 +228,7 @@ def _describe(pipeline: Pipeline) -> RunRecord:
         source=pipeline.origin.name,
         path=None if path is None else printable(str(path.resolve())),
         live=pipeline.live is not None,
+        started=pipeline.live and datetime.fromisoformat(clock_time(pipeline.live.now_s())),
         size=pipeline.size,
         rate=float(pipeline.source.rate),
         models=list(dict.fromkeys(models)),

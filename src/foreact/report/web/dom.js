@@ -14,8 +14,8 @@ function fill(node, attributes, children) {
 export const el = (tag, attributes = {}, ...children) =>
   fill(document.createElement(tag), attributes, children);
 
-export const svg = (tag, attributes) =>
-  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, []);
+export const svg = (tag, attributes, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 export const colourOf = (id) => `rgb(${palette.at((id - 1) % palette.length)})`;
 export const percent = (share) => `${Math.round(100 * share)}%`;

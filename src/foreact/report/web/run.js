@@ -2,6 +2,7 @@
 
 import { byId, clock, colourOf, dataOf, el, eventRow, indexAt } from "foreact/dom.js";
 import { Panel } from "foreact/panel.js";
+import { PlanView } from "foreact/plan-view.js";
 import { Player } from "foreact/player.js";
 import { Results } from "foreact/results.js";
 import { centreOf, Stage } from "foreact/stage.js";
@@ -16,6 +17,7 @@ const run = dataOf("run");
 const results = new Results(run.parts);
 const stage = run.size && new Stage(run.size);
 const panel = new Panel(toggle);
+const plan = run.plan && new PlanView(run.plan, toggle);
 const timeline = new Timeline(run, { onSeek: seek, onChoose: toggle });
 let chosen = null;
 let shown = {};
@@ -82,6 +84,7 @@ async function draw(result) {
   const { size, zones } = run.views[indexAt(run.views, result.time, ({ start }) => start)];
   stage.resize(size, run.size);
   stage.clear();
+  plan?.show(result, id, [run.size[0] / size[0], run.size[1] / size[1]]);
   if (!player.showsVideo) stage.drawResult(result, zones);
   if (actor) stage.drawForecast(actor, truth);
 }

@@ -5,7 +5,7 @@ import { byId, clock, colourOf, el, eventText, indexAt } from "foreact/dom.js";
 const TICKS_S = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600];
 const MAX_WIDTH = 100_000;
 const FINEST_PX = 2;
-const EVENT_SIGNS = { warning: "▲", entry: "●", exit: "○" };
+const EVENT_SIGNS = { warning: "▲", entry: "●", exit: "○", lost: "?", forward: "→", backward: "←" };
 
 export class Timeline {
   #zoom = 1;
@@ -28,11 +28,13 @@ export class Timeline {
       const lane = this.#lane(el("span", {}, kind), () => this.#spans(spans, true));
       byId("pinned").append(lane);
     }
-    for (const zone of run.zones) {
-      const events = run.events.filter((event) => event.zone === zone);
-      byId("pinned").append(
-        this.#lane(el("span", { title: zone }, zone), () => this.#signs(events)),
-      );
+    for (const [kind, names] of Object.entries({ zone: run.zones, line: run.lines })) {
+      for (const name of names) {
+        const events = run.events.filter((event) => event[kind] === name);
+        byId("pinned").append(
+          this.#lane(el("span", { title: name }, name), () => this.#signs(events)),
+        );
+      }
     }
     for (const [id, spans] of run.people) {
       const name = el("button", { type: "button" }, `person ${id}`);
@@ -146,7 +148,8 @@ export class Timeline {
         title: eventText(event),
         "data-time": event.time,
       };
-      yield el("span", { class: `sign ${event.kind}`, ...attributes }, EVENT_SIGNS[event.kind]);
+      const sign = EVENT_SIGNS[event.direction ?? event.kind];
+      yield el("span", { class: `sign ${event.kind}`, ...attributes }, sign);
     }
   }
 }
