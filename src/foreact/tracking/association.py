@@ -9,6 +9,7 @@ import lap  # SciPy's import would take longer than a run's start
 import numpy as np
 
 from foreact.core.arrays import Floats
+from foreact.core.boxes import iou
 from foreact.core.detections import Detections
 from foreact.core.frame import Frame
 from foreact.core.results import Box
@@ -35,6 +36,9 @@ HEIGHT_WEIGHT, WIDTH_WEIGHT = 3.0, 1.0
 APPEARANCE_WEIGHT = 18.0
 EVEN_LIKENESS = 0.7  # speaks neither for nor against
 LEAST_LIKENESS = 0.45  # from one frame to the next, so that a change of light loses no one
+CUT_LIKENESS = 0.85  # that someone needs, to be known again after a cut
+# Someone whose looks were so constant, and are at once so unlike, has been swapped by a cut.
+SWAP_CONSTANCY, SWAP_LIKENESS, SWAP_IOU, SWAP_S = 0.93, 0.62, 0.6, 0.25
 STRENGTH_WEIGHT = 4.0  # times the confidence: the surest person gets the strongest box
 
 
@@ -72,6 +76,19 @@ def associate(
     return {tracks[place]: sightings[found] for place, found in pairs.items()}
 
 
+def is_swapped(track: Track, sightings: Sequence[Sighting], time_s: float) -> bool:
+    """Whether one other person stands in their place, in a picture that is otherwise the same."""
+    if track.upset or track.constancy < SWAP_CONSTANCY or time_s - track.seen_s > SWAP_S:
+        return False
+    x1, _, x2, _ = track.box.tolist()
+    near = [s for s in sightings if s.box[0] < x2 and s.box[2] > x1 and s.strength >= 1]
+    return (
+        len(near) == 1
+        and track.appearance.dot(near[0].appearance) < SWAP_LIKENESS
+        and bool(iou(track.box, np.array(near[0].box)) >= SWAP_IOU)
+    )
+
+
 def _evidence(track: Track, guess: Guess, sightings: Sequence[Sighting]) -> dict[int, float]:
     """By place, the sorted `sightings` that are more likely this person than someone new."""
     slack = (SLACK * max(guess.width, guess.height)) ** 2
@@ -80,13 +97,16 @@ def _evidence(track: Track, guess: Guess, sightings: Sequence[Sighting]) -> dict
     prior = PRIOR - VAGUENESS_WEIGHT * math.log(x_variance * y_variance / slack**2)
     prior += KNOWN_BONUS * (track.number is not None)
     prior += SENIORITY * min(track.age_s / SENIOR_S, 1)
-    least, evidence = 0.0 if track.missed else LEAST_LIKENESS, {}
+    least = EVEN_LIKENESS if track.upset == "light" else 0.0 if track.missed else LEAST_LIKENESS
+    evidence = {}
     for place in range(*(bisect(sightings, (guess.x + d,)) for d in (-reach, reach))):
         x, y, width, height, _, _, strength, appearance = sightings[place]
         distance = (x - guess.x) ** 2 / x_variance + (y - guess.y) ** 2 / y_variance
         if distance > REACH**2:
             continue
         likeness = max(float(track.appearance.dot(appearance)), least)
+        if track.upset == "cut" and likeness < CUT_LIKENESS:
+            continue
         odds = prior - DISTANCE_WEIGHT * math.log1p(distance / 4)
         odds -= HEIGHT_WEIGHT * abs(math.log(height / guess.height))
         odds -= WIDTH_WEIGHT * abs(math.log(width / guess.width))

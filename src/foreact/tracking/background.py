@@ -15,14 +15,11 @@ SIDE = 160
 EVERY_S = 0.09
 MARGIN = 0.12  # in box sizes: a box misses some of its person
 SETTLE_S, ABSORB_S = 1.0, 6.0  # to learn a slight change, and something that was put down or moved
-CONTRAST = (
-    0.1  # of its level in the room, beyond the noise; a pixel that differs by more has changed
-)
+CONTRAST = 0.1  # of its level in the room, beyond the noise, by which a pixel has changed
 NOISE = 3.0  # times the median difference, which counts as one grey level at least
 SHADOW = 0.72  # of its level, down to which a pixel of the same hue is only shaded
 RELIT = 0.03  # a change of the whole picture's level that is more than noise
 UPSET = 0.2  # the share of changed pixels, outside people, at which the picture is given up
-SAME_VIEW = 0.6  # the correlation of edges from which an upset was the light and not the camera
 _MEAN = np.full((1, 3), 1 / 3)
 
 
@@ -30,7 +27,8 @@ class Background:
     def __init__(self) -> None:
         self.image: Image = np.zeros((0, 0, 3), np.uint8)  # the newest frame, shrunk
         self.scale = 1.0  # from source pixels
-        self.steady_since_s = math.inf  # when the camera last moved
+        self.moved_s = -math.inf  # when the camera last moved, which the tracker tells
+        self.steady_since_s = math.inf  # when it last moved so far that the room was given up
         self.known: Bools = np.zeros((0, 0), bool)  # false where there has always been someone
         self._room: Floats = np.zeros((0, 0, 3), np.float32)  # there, it shows them as last seen
         self._free: Bools = self.known  # of people
@@ -46,6 +44,7 @@ class Background:
             cast(Image, cv2.blur(image, (2, 2))),
             image.shape[1] / frame.size[0],
         )
+        moved = self.moved_s > self._looked_s
         self._looked_s, now = frame.time_s, self.image.astype(np.float32)
         if now.shape != self._room.shape:
             self._free = np.ones(now.shape[:2], bool)
@@ -53,7 +52,7 @@ class Background:
         self._relight(now)
         self._changed = self._differences(now)
         if np.count_nonzero(self._changed & self._free) > UPSET * np.count_nonzero(self._free):
-            self._restart(now, moved=_correlation(now, self._room, self._free) < SAME_VIEW)
+            self._restart(now, moved=moved)
         return self._changed
 
     def learn(self, frame: Frame, detected: Iterable[Floats], undetected: Iterable[Floats]) -> None:
@@ -107,8 +106,3 @@ class Background:
         distances = cv2.transform(cv2.absdiff(now, self._room * cv2.merge([shade] * 3)), _MEAN)
         noise = NOISE * max(1.0, float(np.median(distances[::6, ::6])))
         return distances > noise + CONTRAST * room_levels
-
-
-def _correlation(first: Floats, second: Floats, where: Bools) -> float:
-    a, b = (cv2.Sobel(cv2.transform(each, _MEAN), -1, 1, 1)[where] for each in (first, second))
-    return float(a @ b / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-6))

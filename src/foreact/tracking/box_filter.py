@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from foreact.core.results import Box
+from foreact.tracking.camera import Warp
 
 # Lengths are in box sizes (the longer side) and times in seconds.
 FIRST_SPEED = 0.8  # how fast a new person may be moving
@@ -74,6 +75,13 @@ class BoxFilter:
             axis.rescale(factor)
         self._size *= down
 
+    def warp(self, warp: Warp) -> None:
+        x, y = self._axes[:2]
+        centre, zoom = warp.factor * complex(x.value, y.value) + warp.shift, abs(warp.factor)
+        self.rescale(zoom, zoom)
+        x.move_to(centre.real)
+        y.move_to(centre.imag)
+
 
 def _run_s(gap_s: float) -> float:
     return MOMENTUM_S * -math.expm1(-gap_s / MOMENTUM_S)
@@ -92,6 +100,9 @@ class _Axis:
     def rescale(self, factor: float) -> None:
         self.value, self.speed = self.value * factor, self.speed * factor
         self._seen, self._seen_speed = self._seen * factor, self._seen_speed * factor
+
+    def move_to(self, value: float) -> None:
+        self.value, self._seen = value, self._seen + value - self.value
 
     def variance_after(self, gap_s: float) -> float:
         moved = 2 * self._covariance + gap_s * (self._speed_variance + gap_s * self._turning / 3)

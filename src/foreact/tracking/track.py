@@ -6,8 +6,10 @@ import numpy as np
 
 from foreact.core.arrays import Floats
 from foreact.core.boxes import centres
+from foreact.core.results import Box
 from foreact.core.skeleton import JOINTS
 from foreact.tracking.box_filter import BoxFilter
+from foreact.tracking.camera import Change, Upset
 
 HISTORY_S = 10.0
 EVEN_OPINION = 0.6  # speaks neither for a detection nor against it
@@ -21,7 +23,8 @@ class Track:
     acting: float = 0.0  # likewise: that this is someone whose action would be labelled
     box: Floats = field(default_factory=lambda: np.zeros(4))  # the best estimate on this frame
 
-    # The last HISTORY_S. Each row of the first two is a time and a box.
+    # The last HISTORY_S. Each row of the first two is a time and a box. They move with the
+    # camera's jolts, so that those are not taken for the person's own motion.
     sightings: Floats = field(default_factory=lambda: np.zeros((0, 5)))  # as detected
     path: Floats = field(default_factory=lambda: np.zeros((0, 5)))  # as estimated, hidden or not
     pose_times_s: Floats = field(default_factory=lambda: np.zeros(0))
@@ -35,6 +38,8 @@ class Track:
     opinion: float | None = None  # likewise of the pose network's chance that this is a person
     moved: bool = False  # from where they were first seen, as furniture does not
     missed: bool = False  # on the newest frame
+    upset: Upset | None = None  # of the picture, since they were last detected
+    constancy: float = 0.0  # the running likeness of their detections to their appearance
     appearance: Floats = field(default_factory=lambda: np.zeros(0))
     filter: BoxFilter = field(init=False)
 
@@ -80,6 +85,22 @@ class Track:
         factors = np.array([1, across, down, across, down])
         self.sightings, self.path = self.sightings * factors, self.path * factors
         self.box, self.poses = self.box * factors[1:], self.poses * [across, down, 1]
+
+    def follow_camera(self, change: Change) -> None:
+        self.upset = "cut" if self.upset == "cut" else change.upset or self.upset
+        if change.motion:
+            self.filter.warp(change.motion)
+            self.box = change.motion.boxes(self.box)
+        if change.jolt:
+            for rows in (self.sightings, self.path):
+                rows[:, 1:] = change.jolt.boxes(rows[:, 1:])
+            self.poses[..., :2] = change.jolt.points(self.poses)
+
+    def start_at(self, time_s: float, box: Box) -> None:
+        """With no past."""
+        self.box, self.filter = np.array(box), BoxFilter(box)
+        self.sightings, self.path = np.array([[time_s, *box]]), np.array([[time_s, *box]])
+        self.pose_times_s, self.poses = self.pose_times_s[:0], self.poses[:0]
 
 
 def _extended(rows: Floats, time_s: float, box: Floats) -> Floats:

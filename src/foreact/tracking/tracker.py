@@ -12,8 +12,8 @@ from foreact.core.boxes import iou, iou_matrix
 from foreact.core.detections import Detections
 from foreact.core.frame import Frame
 from foreact.core.results import Box
-from foreact.tracking.association import START, STAY, Sighting, associate, sightings_of
-from foreact.tracking.box_filter import BoxFilter
+from foreact.tracking.association import START, STAY, Sighting, associate, is_swapped, sightings_of
+from foreact.tracking.camera import Camera
 from foreact.tracking.silhouettes import Silhouettes
 from foreact.tracking.track import EVEN_OPINION, Track
 
@@ -27,6 +27,9 @@ CROWD_DOUBT = 6.0  # and a wholly covered one is this many times as noisy
 
 KEEP_LOST_S = 4.0  # how long someone who was shown is waited for
 KEEP_UNSURE_S = 0.5
+LONGEST_PERIOD_S = 30.0  # between the snapshots of a slow camera, where those waits are in frames
+KEEP_LOST_FRAMES = 2
+CONSTANCY_RATE = 0.2
 SHOW_HIDDEN_S = 1.0  # how long someone is shown who is hidden behind other people
 HIDDEN_COVER = 0.3  # the share of their box that those must cover
 DOUBLE_COVER = 0.25  # a new box this far inside others' may be a double of them,
@@ -50,6 +53,7 @@ class Tracker:
     def __init__(self, estimate_poses: EstimatePoses | None = None) -> None:
         self.detections: Detections | None = None  # the newest, with their scores as weighed
         self._estimate_poses, self._silhouettes = estimate_poses, Silhouettes()
+        self._camera = Camera()
         self._tracks: list[Track] = []
         self._keys, self._ids = itertools.count(), itertools.count(1)
         self._last_s, self._size = -np.inf, (0, 0)
@@ -62,6 +66,7 @@ class Tracker:
         time_s, period_s = frame.time_s, frame.time_s - self._last_s
         doubts = self._estimate_poses is not None and not trusted
         tracks, sightings = self._awaited(frame), sightings_of(frame, detections)
+        self._follow_camera(frame, tracks, sightings)
         guesses = {track: track.filter.after(time_s - track.seen_s) for track in tracks}
         expected = {track: guess.box for track, guess in guesses.items() if track.id}
         seen, followed = associate(guesses, sightings), {}
@@ -101,14 +106,29 @@ class Tracker:
         return [track for track in tracks if track in seen or track.id]
 
     def _awaited(self, frame: Frame) -> list[Track]:
-        tracks = []
+        tracks, period_s = [], frame.time_s - self._last_s
+        slow_s = (KEEP_LOST_FRAMES + 0.5) * period_s if period_s <= LONGEST_PERIOD_S else 0
         for track in self._tracks:
             doubtful = track.number is None and track.missed
-            if frame.time_s - track.seen_s <= (KEEP_UNSURE_S if doubtful else KEEP_LOST_S):
+            kept_s = KEEP_UNSURE_S if doubtful else max(KEEP_LOST_S, slow_s)
+            if frame.time_s - track.seen_s <= kept_s:
                 tracks.append(track)
                 if frame.size != self._size:
                     track.rescale(frame.size[0] / self._size[0], frame.size[1] / self._size[1])
         return tracks
+
+    def _follow_camera(
+        self, frame: Frame, tracks: Sequence[Track], sightings: Sequence[Sighting]
+    ) -> None:
+        change = self._camera.step(frame, [track.box for track in tracks if not track.missed])
+        if change.motion or change.upset == "cut":
+            self._silhouettes.background.moved_s = frame.time_s
+        for track in tracks:
+            track.follow_camera(change)
+            if is_swapped(track, sightings, frame.time_s):
+                track.upset = "cut"
+            if track.upset == "cut":
+                track.id = None
 
     def _recover(
         self,
@@ -140,9 +160,8 @@ class Tracker:
     def _start(self, frame: Frame, sighting: Sighting, watched_before: bool) -> Track:
         track = Track(next(self._keys), first_s=frame.time_s, detections=1)
         track.confidence = sighting.strength * (NEWCOMER if watched_before else 1)
-        track.appearance, track.filter = sighting.appearance, BoxFilter(sighting.box)
-        track.see(frame.time_s, np.array(sighting.box))
-        track.place(frame.time_s, np.array(sighting.box))
+        track.appearance = sighting.appearance
+        track.start_at(frame.time_s, sighting.box)
         return track
 
     def _add_poses(self, frame: Frame, tracks: Sequence[Track], sure: float | None) -> None:
@@ -175,7 +194,14 @@ def _recognise(track: Track, sighting: Sighting, period_s: float, cover: float) 
     """`cover` is the share of the sighting's box where other people should be."""
     track.detections += 1
     track.confidence += _rate(period_s, CONFIDENCE_S) * (sighting.strength - track.confidence)
+    likeness = float(track.appearance.dot(sighting.appearance)) * (1 - cover)
+    track.constancy += CONSTANCY_RATE * (likeness - track.constancy)
     rate = max(1 / track.detections, _rate(period_s, APPEARANCE_S)) * max(0.05, 1 - cover / CROWDED)
+    if track.upset == "cut":  # where they were before says nothing of what they do
+        track.start_at(track.seen_s, sighting.box)
+    elif track.upset == "light":
+        rate = max(rate, 1 - cover)
+    track.upset = None
     blend = track.appearance + rate * (sighting.appearance - track.appearance)
     track.appearance = blend / math.sqrt(blend.dot(blend))
 
@@ -203,7 +229,8 @@ def _miss(track: Track, expected: Box | None, time_s: float, settled: list[Box])
 
 
 def _just_lost(track: Track, time_s: float) -> bool:
-    return track.number is not None and track.missed and time_s - track.seen_s <= MOMENT_S
+    lost = track.number is not None and track.missed and track.upset != "cut"
+    return lost and time_s - track.seen_s <= MOMENT_S
 
 
 def _strength(track: Track, sure: float | None) -> float:
