@@ -74,7 +74,7 @@ def theirs(name: str, frames: Sequence[Frame], given: Iterable[Detections], sure
     tracker, people = getattr(trackers, name)(frame_rate=1 / frames[1].time_s), []
     for frame, each in zip(frames, given, strict=True):
         stretched = np.interp(each.scores, [0, sure, 1], [0, 0.7, 1])
-        boxes = sv.Detections(each.boxes, confidence=stretched)[stretched > 0.4]
+        boxes = sv.Detections(each.boxes, confidence=stretched)[stretched > 0.3]
         step = tracker.update(boxes, *[frame.image] * (name == "BoTSORTTracker"))
         people.append({i: box for i, box in zip(step.tracker_id, step.xyxy, strict=True) if i >= 0})
     return people

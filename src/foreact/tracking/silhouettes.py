@@ -25,6 +25,7 @@ MAX_GROWTH = 1.7  # of that box's longer side
 UNCHANGED = 0.75  # of a box before an unknown background: they have not moved
 COLOURS_S = 1.5  # for this long after the last detection, the colours must be the person's
 MIN_LIKENESS = 0.45
+ELBOW_ROOM = 0.3  # in box sizes
 LOWERED = 0.25  # of their height, by which someone who went down is lower than before
 # The pose network finds anyone upright, and is often unsure of those who lie.
 UPRIGHT_OPINION, LOW_OPINION = 0.35, 0.02
@@ -78,6 +79,8 @@ class Silhouettes:
         if max(clear[cells].shape) < MIN_SIDE or not clear[cells].size:
             return None
         low = _is_low(last, loss)
+        if not low and not clear[background.cells(last, ELBOW_ROOM)].all():
+            return None  # the silhouettes of people on their feet merge, and the detector does better
         needed_upright = UPRIGHT_OPINION * (1 if track.moved else UNMOVED)
         needed = LOW_OPINION if low or lost_s < TRIAL_S else needed_upright
         if track.opinion is None or track.opinion < needed:
