@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from foreact.jobs.run import predict, run
     from foreact.jobs.summary import summary
     from foreact.jobs.train import train
+    from foreact.jobs.watch import watch
     from foreact.report.overlay import Overlay
     from foreact.stream import Stream
 
@@ -47,6 +48,7 @@ _HOMES = {
     "run": "jobs.run",
     "summary": "jobs.summary",
     "train": "jobs.train",
+    "watch": "jobs.watch",
 }
 __all__ = [
     "Actor",
@@ -69,6 +71,7 @@ __all__ = [
     "run",
     "summary",
     "train",
+    "watch",
 ]
 
 

@@ -22,6 +22,7 @@ app = App(
 for _name, _summary in {
     "run": "Watch videos or a camera, and write what is seen and foreseen.",
     "summary": "Count people, entries, crossings and time, by the hour, over many runs.",
+    "watch": "Watch many cameras as a service, with alerts, clips and a history.",
     "import": "Turn label files into a data set.",
     "extract": "Turn a data set's videos into features.",
     "train": "Train a model on data sets.",

@@ -1,8 +1,12 @@
 """How many of the machine's cores a job may take."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 MAX_THREADS = 4  # small graphs and codecs gain nothing from more
+
+_sharers = 1
 
 
 def core_count() -> int:
@@ -14,4 +18,16 @@ def core_count() -> int:
 
 def thread_count() -> int:
     """For one graph or one codec."""
-    return core_count() if "OMP_NUM_THREADS" in os.environ else min(core_count(), MAX_THREADS)
+    share = max(1, core_count() // _sharers)
+    return share if "OMP_NUM_THREADS" in os.environ else min(share, MAX_THREADS)
+
+
+@contextmanager
+def sharing_cores(streams: int) -> Iterator[None]:
+    """Graphs and codecs that are made in the block leave room for so many streams at once."""
+    global _sharers
+    before, _sharers = _sharers, streams
+    try:
+        yield
+    finally:
+        _sharers = before

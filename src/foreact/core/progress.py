@@ -42,6 +42,9 @@ class Faults:
     def __init__(self) -> None:
         self._by_topic: dict[str, str] = {}
 
+    def __contains__(self, topic: str) -> bool:
+        return topic in self._by_topic
+
     @property
     def present(self) -> list[str]:
         return list(self._by_topic.copy().values())
@@ -54,3 +57,13 @@ class Faults:
     def clear(self, topic: str, message: str | None = None) -> None:
         if self._by_topic.pop(topic, None) and message:
             log.info(message)
+
+    @contextmanager
+    def guard(self, topic: str, consequence: str) -> Iterator[None]:
+        """Any error in the block is reported in place of being raised, and success clears it."""
+        try:
+            yield
+        except Exception as error:
+            self.report(topic, f"{consequence}: {masked(str(error) or repr(error))}")
+        else:
+            self.clear(topic)

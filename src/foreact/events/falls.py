@@ -73,6 +73,11 @@ class FallMonitor:
         self._upright, self._fall = np.isin(classes, UPRIGHT), list(classes).index("fall")
         self._people: dict[int, _Person] = {}
 
+    @property
+    def down(self) -> list[int]:
+        """The ids of those who have fallen and are not up, also while they are out of sight."""
+        return [who for who, person in self._people.items() if person.fell_s is not None]
+
     def is_down(self, track: Track) -> bool:
         return track.id in self._people and self._people[track.id].fell_s is not None
 

@@ -97,6 +97,9 @@ class History:
             for row in reversed(rows)
         ]
 
+    def cameras(self) -> set[str]:
+        return {row["camera"] for row in self._rows("SELECT DISTINCT camera FROM events")}
+
     def offline_cameras(self) -> set[str]:
         query = """SELECT camera, kind, max(rowid) FROM events
             WHERE kind IN ('offline', 'online') GROUP BY camera"""

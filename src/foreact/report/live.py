@@ -1,4 +1,4 @@
-"""The server of `run --serve`."""
+"""The server of `run --serve` and of `watch`."""
 
 import contextlib
 import ipaddress
@@ -6,7 +6,7 @@ import secrets
 import socket
 import threading
 from collections.abc import Iterable
-from typing import Self
+from typing import TYPE_CHECKING, Self
 from urllib.parse import urlencode
 
 from foreact.core.arrays import Image
@@ -15,10 +15,50 @@ from foreact.core.results import Result
 from foreact.core.zone import ZoneLike, checked_zones
 from foreact.report.live_feed import Feed
 
+if TYPE_CHECKING:
+    from foreact.report.live_app import Answers
+
 USUAL_PORT = 8765
 
 
-class LiveServer:
+class Server:
+    """Answers from a thread of its own, inside a `with` block."""
+
+    def __init__(self, answers: Answers, host: str, port: int | None, token: str | None) -> None:
+        import uvicorn
+
+        from foreact.report.live_app import Access, make_app
+
+        listener = _listen(host, port)
+        bound, self.port = listener.getsockname()[:2]
+        address, names = ipaddress.ip_address(bound), {"localhost", host.lower()}
+        if not address.is_loopback:
+            token, machine = token or secrets.token_urlsafe(16), socket.gethostname().lower()
+            names |= {machine, f"{machine}.local"}
+            host = machine if address.is_unspecified else host
+        query = f"?{urlencode({'token': token})}" if token else ""
+        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self.port}/{query}"
+        config = uvicorn.Config(
+            make_app(answers, Access(names, token)),
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            log_level="critical",  # an access log would hold the token
+            timeout_graceful_shutdown=1,
+        )
+        self._server = uvicorn.Server(config)
+        self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._server.should_exit = True
+        self._thread.join()
+
+
+class LiveServer(Server):
     """Serves the results that it is given, from a thread of its own, inside a `with` block.
 
     Without `port` it takes 8765, or any free one. On any address but loopback it needs a token,
@@ -35,38 +75,14 @@ class LiveServer:
         token: str | None = None,
     ) -> None:
         require_extra("serve", "The live page", "starlette", "uvicorn")
-        import uvicorn
-
-        from foreact.report.live_app import Access, make_app
+        from foreact.report.live_app import live_answers
 
         self._feed = Feed(title, checked_zones(zones))
-        listener = _listen(host, port)
-        bound, self.port = listener.getsockname()[:2]
-        address, names = ipaddress.ip_address(bound), {"localhost", host.lower()}
-        if not address.is_loopback:
-            token, machine = token or secrets.token_urlsafe(16), socket.gethostname().lower()
-            names |= {machine, f"{machine}.local"}
-            host = machine if address.is_unspecified else host
-        query = f"?{urlencode({'token': token})}" if token else ""
-        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self.port}/{query}"
-        config = uvicorn.Config(
-            make_app(self._feed, Access(names, token)),
-            lifespan="off",
-            ws="none",
-            log_config=None,
-            log_level="critical",  # an access log would hold the token
-            timeout_graceful_shutdown=1,
-        )
-        self._server = uvicorn.Server(config)
-        self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
-
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
+        super().__init__(live_answers(self._feed), host, port, token)
 
     def __exit__(self, *error: object) -> None:
-        self._feed.ended = self._server.should_exit = True
-        self._thread.join()
+        self._feed.ended = True
+        super().__exit__(*error)
 
     def publish(
         self, result: Result, image: Image | None = None, delay_s: float = 0.0, dropped: int = 0

@@ -1,4 +1,4 @@
-"""The live server's four addresses, and who may use them."""
+"""The live page's four addresses, and who may use a server."""
 
 import asyncio
 import ipaddress
@@ -27,6 +27,8 @@ RESULTS_EVERY_S = 0.02
 KEEP_ALIVE_S = 10.0
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
+Answers = dict[str, Callable[[Request], Response]]  # by path
+
 
 @dataclass(frozen=True)
 class Access:
@@ -54,7 +56,7 @@ class Access:
             return False
 
 
-def make_app(feed: Feed, access: Access) -> Starlette:
+def live_answers(feed: Feed) -> Answers:
     def page(request: Request) -> Response:
         return HTMLResponse(render("live.html", title=feed.title))
 
@@ -71,6 +73,10 @@ def make_app(feed: Feed, access: Access) -> Starlette:
         sent = int(last) if resumes else max(feed.count - 1, 0)
         return _event_stream(feed, feed.results_after, sent, RESULTS_EVERY_S)
 
+    return {"/": page, "/health": health, "/view": view, "/events": results}
+
+
+def make_app(answers: Answers, access: Access) -> Starlette:
     def guarded(answer: Callable[[Request], Response]) -> Callable[[Request], Awaitable[Response]]:
         async def endpoint(request: Request) -> Response:
             response = access.refusal(request) or answer(request)
@@ -79,7 +85,6 @@ def make_app(feed: Feed, access: Access) -> Starlette:
 
         return endpoint
 
-    answers = {"/": page, "/health": health, "/view": view, "/events": results}
     return Starlette(routes=[Route(path, guarded(answer)) for path, answer in answers.items()])
 
 

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import itertools
 import json
+import math
 import threading
 import time
 import uuid
@@ -85,10 +86,11 @@ class Outbox:
             if queue := self._queues.get(address):
                 queue.add(message)
 
-    def close(self, patience_s: float) -> int:
+    def close(self, patience_s: float, longest_s: float = math.inf) -> int:
         """Waits until nothing has been delivered for `patience_s`. Returns how many are left."""
         left, give_up_at = self.waiting, time.monotonic() + patience_s
-        while left and time.monotonic() < give_up_at:
+        deadline = time.monotonic() + longest_s
+        while left and time.monotonic() < min(give_up_at, deadline):
             time.sleep(0.02)
             if self.waiting < left:
                 left, give_up_at = self.waiting, time.monotonic() + patience_s

@@ -101,6 +101,11 @@ class Stream:
         return self._frame.image if self._frame else None
 
     @property
+    def down(self) -> list[int]:
+        """The ids of those who have fallen and are not up again."""
+        return self._people.down
+
+    @property
     def has_events(self) -> bool:
         return self._people.has_events
 

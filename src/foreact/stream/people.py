@@ -45,6 +45,10 @@ class People:
         self._falls = FallMonitor(parts.everyday.classes) if parts.everyday else None
         self.has_events = bool(scene.zones or scene.lines or self._falls)
 
+    @property
+    def down(self) -> list[int]:
+        return self._falls.down if self._falls else []
+
     def step(
         self, frame: Frame, detections: Detections | None, *, trusted: bool
     ) -> tuple[tuple[Actor, ...], tuple[Event, ...] | None]:

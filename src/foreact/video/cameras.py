@@ -32,13 +32,18 @@ def open_camera(number: int, duration_s: float = math.inf) -> LiveSource:
     return LiveSource(f"camera {number}", connect(), connect, duration_s)
 
 
-def open_url(url: str, rate: Fraction | None = None, duration_s: float = math.inf) -> Source:
-    """A live source, unless the server gives a length or sends faster than a camera could."""
-    name = public_name(url)
+def checked_url(url: str) -> str:
     scheme, found, rest = url.partition("://")
     if not found or scheme.lower() not in SCHEMES:
-        raise VideoError(f"{name}: not a known address. Start it with rtsp://, http:// or https://")
-    url = f"{scheme.lower()}://{rest}"
+        raise VideoError(
+            f"{public_name(url)}: not a known address. Start it with rtsp://, http:// or https://"
+        )
+    return f"{scheme.lower()}://{rest}"
+
+
+def open_url(url: str, rate: Fraction | None = None, duration_s: float = math.inf) -> Source:
+    """A live source, unless the server gives a length or sends faster than a camera could."""
+    name, url = public_name(url), checked_url(url)
     container = connect(url)
     is_bytes = url.startswith("http") and container.format.name not in IN_BURSTS | UNSTAMPED
     is_recording = bool(container.duration) or (is_bytes and (container.size or 0) > 0)

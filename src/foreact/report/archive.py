@@ -1,0 +1,96 @@
+"""All that `watch` keeps on disk. It is written on two threads, and no fault of theirs spreads."""
+
+import math
+import shutil
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from foreact.core.errors import DiskFullError
+from foreact.core.progress import Faults
+from foreact.core.writing import write_whole
+from foreact.events.cameras import clock_time
+from foreact.report.clips import Clipper, Picture, write_clip
+from foreact.report.history import Entry, History
+from foreact.report.retention import DAY_S, PIECE, Calendar, new_key, remove_oldest
+
+KEEP_FREE_BYTES = 100_000_000  # for the history and waiting alerts, which matter more than clips
+MAX_CLIPS_WAITING = 64
+RECENT = 200  # events, for the page
+SWEEP_EVERY_S = 600.0
+RETRY_EVERY_S = 2.0
+
+
+class Archive:
+    def __init__(self, out: Path, faults: Faults) -> None:
+        self._out, self._faults, self._calendar = out, faults, Calendar(faults)
+        self._history = History(out, faults)
+        self.recent = deque(self._history.newest(RECENT), RECENT)
+        self.offline_cameras = self._history.offline_cameras()  # when foreact last stopped
+        self._cameras = self._history.cameras()
+        self._events = ThreadPoolExecutor(1, "foreact-history")
+        self._clips = ThreadPoolExecutor(1, "foreact-clips")
+        self._clip_places = threading.Semaphore(MAX_CLIPS_WAITING)
+        self._limits, self._room = (0.0, 0.0), 0.0
+        self._swept_at = self._retried_at = time.monotonic()
+
+    def clipper(self, camera: str, *, video: bool) -> Clipper:
+        self._guarded("pictures", partial((self._out / camera).mkdir, exist_ok=True))
+        name_piece = (lambda: f"{new_key(clock_time(), PIECE)}.mp4") if video else None
+        return Clipper(partial(self._save_clip, self._out / camera), name_piece)
+
+    def add(self, entry: Entry, picture: bytes | None) -> None:
+        self.recent.append(entry)
+        if entry.thumbnail and picture:
+            path = self._out / str(entry.event.camera) / entry.thumbnail
+            self._events.submit(self._write, path, partial(write_whole, path, picture))
+        self._events.submit(self._guarded, "events", partial(self._history.save, entry))
+
+    def tend(self, cameras: Collection[str], days: float, gigabytes: float) -> None:
+        """Call it often. It saves what had to wait, and keeps to the limits."""
+        now, before = time.monotonic(), self._calendar.now() - days * DAY_S
+        if now - self._retried_at > RETRY_EVERY_S:
+            self._retried_at = now
+            self._events.submit(self._guarded, "events", self._history.save)
+        is_due = now - self._swept_at > SWEEP_EVERY_S or self._limits != (days, gigabytes)
+        if is_due or self._room < 0:
+            self._swept_at, self._limits, self._room = now, (days, gigabytes), math.inf
+            self._cameras = self._cameras.union(cameras)
+            sweep = partial(self._sweep, before, gigabytes * 1e9)
+            self._events.submit(self._guarded, "old records", sweep)
+
+    def close(self) -> None:
+        self._events.submit(self._guarded, "events", self._history.save)
+        self._events.shutdown()
+        self._clips.shutdown()
+
+    def _sweep(self, before: float, max_bytes: float) -> None:
+        history_bytes = self._history.trim(before, max_bytes / 2)
+        left = max(max_bytes - history_bytes, 0)
+        self._room = remove_oldest(self._out, self._cameras, before, left)
+
+    def _save_clip(self, folder: Path, name: str, pictures: list[Picture]) -> None:
+        if not self._clip_places.acquire(blocking=False):
+            self._faults.report("backlog", "Clips come faster than they are saved. Some are lost.")
+            return
+        self._faults.clear("backlog")
+        write = partial(write_clip, folder / name, pictures)
+        done = self._clips.submit(self._write, folder / name, write)
+        done.add_done_callback(lambda _: self._clip_places.release())
+
+    def _write(self, path: Path, write: Callable[[], None]) -> None:
+        def checked() -> None:
+            if shutil.disk_usage(self._out).free < KEEP_FREE_BYTES:
+                raise DiskFullError("the disk is full. Make room, or lower record_gb.")
+            write()
+            self._room -= path.stat().st_size
+
+        self._guarded("pictures", checked)
+
+    def _guarded(self, what: str, work: Callable[[], object]) -> None:
+        with self._faults.guard(what, f"{self._out}: cannot keep up its {what}"):
+            work()
