@@ -58,7 +58,7 @@ class RtspCamera:
             "rtspAddress": f"127.0.0.1:{self.port}",
             "rtspTransports": ["tcp"],
             "authInternalUsers": [{"user": USER, "pass": PASSWORD, "permissions": allowed}],
-            "paths": {"cam": {}},
+            "paths": {"all_others": {}},
             **dict.fromkeys(("api", "hls", "metrics", "playback", "pprof"), False),
             **dict.fromkeys(("rtmp", "srt", "webrtc"), False),
         }

@@ -52,7 +52,12 @@ class Blur:
         self._last_seen: dict[int, tuple[float, Floats]] = {}  # by the track's key
 
     def cover(self, image: Image, time_s: float) -> Image:
-        """A copy of `image`. Boxes that are too unsure to be reported are covered too."""
+        """A copy of `image`."""
+        smear = cv2.resize(shrink_to(image, CELLS), image.shape[1::-1])
+        return cast(Image, cv2.copyTo(smear, self.mask(image, time_s), image.copy()))
+
+    def mask(self, image: Image, time_s: float) -> Image:
+        """(H, W) 1 on what is to be covered, which includes boxes too unsure to be reported."""
         if self._finder is not self._stream:
             self._finder.step(image, time_s)
         size, tracks = np.array(image.shape[1::-1] * 2), self._finder.tracks
@@ -67,8 +72,7 @@ class Blur:
         pixels = (np.reshape(areas, (-1, 4)).clip(0, 1) * size).astype(int)
         for x1, y1, x2, y2 in pixels.tolist():
             mask[y1 : y2 + 1, x1 : x2 + 1] = 1
-        smear = cv2.resize(shrink_to(image, CELLS), image.shape[1::-1])
-        return cast(Image, cv2.copyTo(smear, mask, image.copy()))
+        return mask
 
     def _areas(self, time_s: float, tracks: Sequence[Track]) -> Iterator[Floats]:
         found = filter(None, (stream.detections for stream in {self._stream, self._finder}))

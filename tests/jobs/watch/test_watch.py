@@ -2,6 +2,7 @@ import json
 import os
 import re
 import resource
+import shutil
 import threading
 import time
 
@@ -25,7 +26,13 @@ from tests.support.videos import street, write_video
 ZONE = "<img src onerror> #1"
 WALKERS = [picture[120:360, 280:660].copy() for picture in street(30)]
 
+needs_servers = pytest.mark.skipif(
+    not (shutil.which("mediamtx") and shutil.which("mosquitto")),
+    reason="needs mediamtx and mosquitto on PATH",
+)
 
+
+@needs_servers
 def test_a_site_through_an_outage_a_changed_file_a_kill_and_a_stop(tmp_path):
     site, out, port = tmp_path / "ward.toml", tmp_path / "records", free_port()
     environment = os.environ | {"SECRET": PASSWORD}
@@ -160,6 +167,7 @@ def test_only_events_are_recorded_unless_more_is_asked_and_pictures_are_blurred(
     assert (covered.max(2) < 50).sum() < 0.8 * (plain.max(2) < 50).sum()  # of dark clothes
 
 
+@needs_servers
 def test_check_tries_everything_and_keeps_nothing(tmp_path, caplog):
     caplog.set_level("INFO", "foreact")
     write_video(tmp_path / "walkers.mp4", WALKERS[:2], rate=10)
