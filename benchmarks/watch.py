@@ -2,7 +2,8 @@
 
 Needs `mediamtx`, `ffmpeg` and `mosquitto` on PATH. The cameras run on the same cores.
 `python -m benchmarks.watch load 120 16` is two minutes of 16 cameras, and
-`python -m benchmarks.watch soak 3600 6` an hour of 6.
+`python -m benchmarks.watch soak 3600 6` an hour of 6. Further words, such as `max_side=384`,
+go into the site file.
 """
 
 import re
@@ -61,12 +62,12 @@ def encode(path: Path, images: list[np.ndarray]) -> Path:
 
 @contextmanager
 def cameras(folder: Path, count: int) -> Iterator[tuple[str, dict[str, Sender]]]:
-    """Their tables. Half show a street with about five people, and half the same street empty.
+    """Their tables. Half show a street with about five people, and half its empty lawn.
 
     The first has the time of capture in its pictures, and the others have senders.
     """
     busy = [cv2.resize(image, SIZE, interpolation=cv2.INTER_AREA) for image in street(100)]
-    empty, rng = np.median(busy[::4], 0), np.random.default_rng(0)
+    empty, rng = cv2.resize(busy[0][200:, :284], SIZE), np.random.default_rng(0)
     quiet = [rng.normal(empty, 3).clip(0, 255).astype(np.uint8) for _ in range(20)]
     videos = {"busy": encode(folder / "busy.mp4", busy + busy[::-1])}
     videos["quiet"] = encode(folder / "quiet.mp4", quiet * 5)
@@ -90,11 +91,11 @@ def megabytes(running: Service) -> float:
     return metric(running, "process_resident_memory_bytes") / 1e6
 
 
-def load(folder: Path, duration_s: float, count: int) -> None:
+def load(folder: Path, duration_s: float, count: int, extra: str) -> None:
     site, port = folder / "site.toml", free_port()
     with cameras(folder, count) as (tables, _), webhook() as hook:
         rule = f'[[alerts]]\ncameras = "busy0"\nevents = ["entry", "exit"]\nnotify = "{hook.url}"'
-        site.write_text(f"port = {port}\n{ZONE}\n{rule}\n{tables}")
+        site.write_text(f"port = {port}\n{extra}\n{ZONE}\n{rule}\n{tables}")
         with service(site, port) as running:
             wait_until(lambda: all(c["frames"] for c in running.cameras().values()), 120)
             time.sleep(WARM_UP_S)
@@ -121,13 +122,13 @@ def load(folder: Path, duration_s: float, count: int) -> None:
     )
 
 
-def soak(folder: Path, duration_s: float, count: int) -> None:
+def soak(folder: Path, duration_s: float, count: int, extra: str) -> None:
     """The kill comes early, while both receivers are down, and leaves one long life to measure."""
     site, port, memory, outages = folder / "site.toml", free_port(), [], Counter[str]()
     with cameras(folder, count) as (tables, senders), webhook() as hook, Broker(folder) as broker:
         site.write_text(
             f'port = {port}\n{ZONE}\nnotify = "{hook.url}"\nmqtt = "{broker.url}"\n'
-            f"record_gb = 0.3\n{tables}"
+            f"record_gb = 0.3\n{extra}\n{tables}"
         )
 
         def live(running: Service, share: float) -> None:
@@ -203,9 +204,11 @@ def soak(folder: Path, duration_s: float, count: int) -> None:
     print(f"records: {kept / 1e9:.3f} GB (limit 0.3)")
 
 
-def main(mode: str = "load", duration_s: str = "30", count: str = "16") -> None:
+def main(mode: str = "load", duration_s: str = "30", count: str = "16", *settings: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        {"load": load, "soak": soak}[mode](Path(folder), float(duration_s), int(count))
+        {"load": load, "soak": soak}[mode](
+            Path(folder), float(duration_s), int(count), "\n".join(settings)
+        )
 
 
 if __name__ == "__main__":

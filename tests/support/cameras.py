@@ -123,13 +123,15 @@ class MjpegCamera(http.server.BaseHTTPRequestHandler):
     frames = 10**9
     then_silent_s = 0
 
+    def picture(self, index):
+        return cv2.imencode(".jpg", stamped_picture((128, 96)))[1].tobytes()
+
     def do_GET(self):
         self.send_response(200)
         self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
         self.end_headers()
         with suppress(OSError):
-            for _ in range(self.frames):
-                jpeg = cv2.imencode(".jpg", stamped_picture((128, 96)))[1].tobytes()
+            for jpeg in map(self.picture, range(self.frames)):
                 head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
                 self.wfile.write(head.encode() + jpeg + b"\r\n")
                 time.sleep(0.1)

@@ -13,6 +13,7 @@ from foreact.core.progress import log
 from foreact.report.colours import Colour
 
 MAX_LETTERS = 48
+OWN_SIGNS = "→…–"  # the usual font has them, and asking it would stall a frame for half a second
 
 
 @lru_cache(maxsize=512)
@@ -57,7 +58,8 @@ def _font(path: str, size: int) -> ImageFont.FreeTypeFont:
 @lru_cache(maxsize=512)
 def font_file(text: str) -> str:
     """The usual font, or else the installed one that has the most of the letters."""
-    if max(text, default="") < "\u0180" or not _missing(text, _usual_font()):
+    is_plain = all(letter < "\u0180" or letter in OWN_SIGNS for letter in text)
+    if is_plain or not _missing(text, _usual_font()):
         return _usual_font()
     best = min([_usual_font(), *_installed_fonts()], key=lambda path: _missing(text, path))
     if _missing(text, best):

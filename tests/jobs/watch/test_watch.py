@@ -13,12 +13,21 @@ import pytest
 from playwright.sync_api import expect
 
 import foreact
+from foreact.jobs.watch import camera
 from foreact.jobs.watch.turns import Share, Turns
 from foreact.report.history import HISTORY, read_history
+from foreact.video import receiver
 from foreact.video.files import open_video
 from foreact.video.stillness import Stillness
 from tests.support import browser
-from tests.support.cameras import PASSWORD, RtspCamera, free_port, wait_until
+from tests.support.cameras import (
+    PASSWORD,
+    MjpegCamera,
+    RtspCamera,
+    free_port,
+    http_server,
+    wait_until,
+)
 from tests.support.receivers import Broker, webhook
 from tests.support.sites import service
 from tests.support.videos import street, write_video
@@ -182,6 +191,27 @@ def test_check_tries_everything_and_keeps_nothing(tmp_path, caplog):
 
     assert hook.titles() == ["foreact: test alert"] and not (tmp_path / "records").exists()
     assert "good: 380×240 at 10 frames" in caplog.text and "Not authorized" in caplog.text
+
+
+def test_a_garbled_camera_is_joined_afresh_and_a_still_one_rests(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(receiver, "GARBLED_S", 0.5)
+    monkeypatch.setattr(camera, "AWAKE_S", 0)
+    jpeg = cv2.imencode(".jpg", np.zeros((96, 128, 3), np.uint8))[1].tobytes()
+    visits, steps, step = [], [], foreact.Stream.step
+    monkeypatch.setattr(foreact.Stream, "step", lambda *a: steps.append(a[2]) or step(*a))
+
+    class Garbled(MjpegCamera):
+        def picture(self, index):
+            visits.extend([self] * (index == 0))
+            return bytes(len(jpeg)) if len(visits) == 1 and index > 15 else jpeg
+
+    with http_server(Garbled) as address:
+        (tmp_path / "site.toml").write_text(f'duration = 8\ncameras.a.source = "http://{address}"')
+        foreact.watch(tmp_path / "site.toml")
+
+    assert [event.kind for event in read_history(tmp_path / "records")] == ["offline", "online"]
+    assert "no picture that can be decoded" in caplog.text and len(visits) == 2
+    assert len(steps) > 1 and min(np.diff(steps)) >= 1
 
 
 def test_a_slow_camera_takes_no_more_time_than_a_quick_one():
