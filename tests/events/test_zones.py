@@ -4,7 +4,7 @@ import pytest
 from foreact.core.errors import SettingError
 from foreact.core.frame import Frame
 from foreact.core.zone import Zone
-from foreact.events.zones import ZoneMonitor
+from foreact.events.zones import RISING_S, ZoneMonitor
 from foreact.motion.forecaster import Forecast
 from foreact.tracking.track import Track
 from tests.support.walks import GREY, person, watch
@@ -56,7 +56,7 @@ def test_a_stay_counts_only_someone_who_stays():
 
     warning, entry = events_of(watch(boxes, 4, zones=f"{DOOR}:stay=3"))
 
-    assert (warning.id, warning.time) == (1, pytest.approx(2, abs=0.15))
+    assert (warning.id, warning.time) == (1, pytest.approx(2 + RISING_S, abs=0.15))
     assert (entry.id, entry.kind, entry.time) == (1, "entry", 3)
 
 
@@ -109,6 +109,23 @@ def test_an_action_zone_counts_only_that_action_and_bridges_a_blink():
     events = [e for i, name in enumerate(doings) for e in standing(watcher, i / 2, 350, [name])[1]]
 
     assert [(event.kind, event.time) for event in events] == [("entry", 1), ("exit", 2.5)]
+
+
+@pytest.mark.parametrize(("period_s", "frames", "warned"), [(0.1, 2, 0), (0.1, 3, 1), (1, 1, 1)])
+def test_a_warning_waits_out_a_jerk_of_the_box_but_not_a_slow_cameras_frame(
+    period_s, frames, warned
+):
+    monitor, track = (
+        ZoneMonitor(Zone.parse(DOOR), np.array([1.0])),
+        Track(0, 1, box=np.array(person(250))),
+    )
+    events = []
+
+    for index, x in enumerate([250, *[350] * frames, 250]):
+        forecast = Forecast(np.array([[person(x)]]), np.ones((1, 1, 2)))
+        events += monitor.step(Frame(index, index * period_s, GREY), [track], [()], forecast)[1]
+
+    assert [event.kind for event in events] == ["warning"] * warned
 
 
 def test_the_chance_falls_with_the_distance_in_spreads():

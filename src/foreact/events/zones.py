@@ -20,6 +20,7 @@ from foreact.tracking.track import Track
 WARN_CHANCE = 0.5
 CALM_CHANCE = 0.2  # a warning ends once the chance has stayed below this for CALM_S
 CALM_S = 1.0
+RISING_S = 0.25  # one begins no sooner after the chance left that calm, or a box's jerk would do
 LEAVE_MARGIN = 0.1  # in box sizes: this far outside is no jitter of the box
 LEAVE_S = 0.25  # beyond the margin for this long is an exit
 SWAY_MARGIN = 0.04  # likewise: someone who stands still strays less than this
@@ -54,6 +55,7 @@ class _Visit:
     near_s: float = -math.inf
     close_s: float = -math.inf
     likely_s: float = -math.inf
+    unlikely_s: float = math.inf  # or when they were first seen
     leaving: bool = False  # when last seen: out of the zone, or walking out of the picture
     lingering: bool = False  # since their exit, they have stayed by the border
     inside: bool = False
@@ -88,10 +90,11 @@ class _Visit:
 
     def warns(self, time_s: float, chance: float) -> bool:
         if chance >= CALM_CHANCE:
-            self.likely_s = time_s
+            self.likely_s, self.unlikely_s = time_s, min(self.unlikely_s, time_s)
         elif time_s - self.likely_s >= CALM_S:
-            self.warning, self.armed = False, True
-        if self.armed and not self.inside and chance >= WARN_CHANCE:
+            self.warning, self.armed, self.unlikely_s = False, True, time_s
+        has_lasted = time_s - self.unlikely_s >= RISING_S - 1e-6
+        if self.armed and not self.inside and chance >= WARN_CHANCE and has_lasted:
             self.warning, self.armed = True, False
             return True
         return False

@@ -15,7 +15,7 @@ from foreact.learning.loop import fit
 from foreact.learning.task import Run
 from foreact.motion.config import MotionConfig
 from foreact.motion.network import MotionNetwork
-from foreact.motion.samples import LEAST_FUTURE_S
+from foreact.motion.samples import LEAST_FUTURE_S, Batch
 from foreact.motion.task import MotionTask
 from foreact.tracking.labelled import LabelledTrack, labelled_tracks
 
@@ -28,7 +28,7 @@ def train_forecaster(
     start: Part | None = None,
 ) -> PartRecord:
     """Write the forecaster's graph into `folder`. `start` is a trained one to go on from."""
-    train, val = ([_usable(*pair, part) for pair in data] for part in ("train", "val"))
+    train, val = ([usable_tracks(*pair, part) for pair in data] for part in ("train", "val"))
     for (dataset, _), tracks in zip(data, train, strict=True):
         if not tracks:
             raise DataError(
@@ -42,17 +42,20 @@ def train_forecaster(
     task = MotionTask(network, config, train, val)
     history = fit(task, run)
     task.calibrate()
-    examples = [task.batch(0, np.random.default_rng(size)) for size in (2, 3)]
+    export_forecaster(network, task.batch(0, np.random.default_rng(0)), folder)
+    return history.record("forecaster", config, "gain over holding still (%)")
+
+
+def export_forecaster(network: MotionNetwork, batch: Batch, folder: Path) -> None:
     export_graph(
         network,
         folder / "forecaster.onnx",
         {"boxes": [0], "context": [0], "ahead_s": [0, 1]},
-        [[b.boxes[:n], b.context[:n], b.ahead_s[:n, n:]] for n, b in enumerate(examples, 2)],
+        [[batch.boxes[:n], batch.context[:n], batch.ahead_s[:n, n:]] for n in (2, 3)],
         halve=True,
     )
-    return history.record("forecaster", config, "gain over holding still (%)")
 
 
-def _usable(dataset: Dataset, split: Split, part: str) -> list[LabelledTrack]:
+def usable_tracks(dataset: Dataset, split: Split, part: str) -> list[LabelledTrack]:
     pieces = (p for track in labelled_tracks(dataset, split, part) for p in track.unbroken())
     return [piece for piece in pieces if np.ptp(piece.times_s) > LEAST_FUTURE_S + 1e-6]

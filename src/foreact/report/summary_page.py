@@ -117,7 +117,7 @@ def _charts(hours: Mapping[Hour, Figures], names: Mapping[str, list[str]]) -> It
                     )
                     for hour, each in zip(own, measures, strict=True)
                 ]
-                if any(value for *_, value in bars):
+                if len(bars) > 1 and any(value for *_, value in bars):
                     yield _Chart(f"{title}: {name}" if name else title, bars[-1][0] + 1, bars)
 
 

@@ -19,6 +19,7 @@ from foreact.core.zone import Zone
 from foreact.events.falls import FallMonitor
 from foreact.events.lines import LineMonitor
 from foreact.events.zones import ZoneMonitor
+from foreact.motion.scene import SceneForecaster
 from foreact.stream.parts import Parts
 from foreact.tracking.ground import locate
 from foreact.tracking.track import Track
@@ -40,6 +41,7 @@ class People:
         self.tracker, self._parts = Tracker(parts.poses), parts
         self._classes = parts.recogniser.classes if parts.recogniser else ()
         self._ahead_s = np.linspace(0, horizon_s, 1 + math.ceil(horizon_s / FUTURE_STEP_S))[1:]
+        self._forecaster = SceneForecaster(parts.forecaster, self._ahead_s, scene.ground)
         self._zones = ZoneMonitor(scene.zones, self._ahead_s)
         self._lines = list(map(LineMonitor, scene.lines))
         self._falls = FallMonitor(parts.everyday.classes) if parts.everyday else None
@@ -63,7 +65,7 @@ class People:
         resting = [_rests(intent) for intent in intents]
         if parts.intents:
             intents = parts.intents.step(frame, shown)
-        forecast = parts.forecaster.forecast(frame, shown, self._ahead_s)
+        forecast = self._forecaster.step(frame, shown, scale)
         for boxes, track, chance in zip(forecast.boxes, shown, resting, strict=True):
             boxes += chance * (track.box - boxes)  # the forecaster knows only people on their feet
 
@@ -128,8 +130,9 @@ def _action(classes: Sequence[str], chances: Floats) -> Action:
 
 
 def _rests(intent: Intent) -> float:
-    """The chance that they will be sitting or lying."""
-    return sum(guess.score for guess in intent.next or () if guess.name in ("sit", "lie"))
+    """From 0 to 1, as it becomes likely that they will sit or lie. A doubt slows no walker."""
+    chance = sum(guess.score for guess in intent.next or () if guess.name in ("sit", "lie"))
+    return float(np.interp(chance, (0.4, 0.8), (0, 1)))
 
 
 def _doing(action: Action, intent: Intent) -> set[str | None]:

@@ -80,7 +80,9 @@ class Silhouettes:
             return None
         low = _is_low(last, loss)
         if not low and not clear[background.cells(last, ELBOW_ROOM)].all():
-            return None  # the silhouettes of people on their feet merge, and the detector does better
+            return (
+                None  # the silhouettes of people on their feet merge, and the detector does better
+            )
         needed_upright = UPRIGHT_OPINION * (1 if track.moved else UNMOVED)
         needed = LOW_OPINION if low or lost_s < TRIAL_S else needed_upright
         if track.opinion is None or track.opinion < needed:

@@ -13,7 +13,7 @@ export class PlanView {
   constructor(plan, onChoose) {
     const [left, top, width, height] = plan.box;
     this.plan = plan;
-    this.unit = Math.max(width / 2, height) / 32; // of the lettering
+    this.unit = Math.max(width / 2, height) / 44; // of the lettering
     const grid = [
       ...multiples(left, width, plan.grid).map((x) => `M${x},${top}v${height}`),
       ...multiples(top, height, plan.grid).map((y) => `M${left},${y}h${width}`),
@@ -39,6 +39,7 @@ export class PlanView {
       .map(({ id, ground, speed, future }) => {
         const place = ground.map((at, axis) => (at - origin[axis]) * axes[axis]);
         const ahead = future.map(({ box }) => this.#feetOf(box, scale)).filter(Boolean);
+        const roomy = actors.length <= 3 || chosen === id;
         const kind = chosen === null || chosen === id ? "person" : "person dimmed";
         return svg(
           "g",
@@ -46,7 +47,7 @@ export class PlanView {
           svg("path", { d: `M${[place, ...ahead].join("L")}`, class: "forecast" }),
           svg("circle", { cx: place[0], cy: place[1], r: 0.85 * this.unit }),
           this.#text(place, 0, id, "number"),
-          this.#text(place, 1.6, speed === null ? "" : `${speed.toFixed(1)} m/s`, "speed"),
+          this.#text(place, 1.6, speed === null || !roomy ? "" : `${speed.toFixed(1)} m/s`, "speed"),
         );
       });
     this.#people.replaceChildren(...marks);
