@@ -70,7 +70,7 @@ def ours(frames: Sequence[Frame], given: Iterable[Detections], parts: Parts | No
 
 
 def theirs(name: str, frames: Sequence[Frame], given: Iterable[Detections], sure: float) -> People:
-    """Their defaults expect sure boxes to score 0.7, so scores are stretched to put `sure` there."""
+    """Their defaults expect sure boxes to score 0.7, so `sure` is stretched to that."""
     tracker, people = getattr(trackers, name)(frame_rate=1 / frames[1].time_s), []
     for frame, each in zip(frames, given, strict=True):
         stretched = np.interp(each.scores, [0, sure, 1], [0, 0.7, 1])
