@@ -26,6 +26,7 @@ UNCHANGED = 0.75  # of a box before an unknown background: they have not moved
 COLOURS_S = 1.5  # for this long after the last detection, the colours must be the person's
 MIN_LIKENESS = 0.45
 ELBOW_ROOM = 0.3  # in box sizes
+SHRED = np.array([1.1, 0.7])  # of their width and height. Whoever goes down gets no narrower
 LOWERED = 0.25  # of their height, by which someone who went down is lower than before
 # The pose network finds anyone upright, and is often unsure of those who lie.
 UPRIGHT_OPINION, LOW_OPINION = 0.35, 0.02
@@ -41,7 +42,8 @@ class _Loss:
     time_s: float
     box: Floats
     top: float  # the highest that its box had been of late
-    height: float  # likewise
+    width: float  # of that box
+    height: float
 
 
 class Silhouettes:
@@ -103,6 +105,10 @@ class Silhouettes:
         box = np.array([x, y, x + width, y + height]) / background.scale
         if sizes(box).max() > MAX_GROWTH * max(sizes(loss.box).max(), loss.height):
             return None
+        if (sizes(box) < SHRED * [loss.width, loss.height]).all() and not (
+            _is_low(loss.box, loss) or box[3] >= frame.size[1] - 2 / background.scale
+        ):
+            return None  # a part of someone who walks behind something
         colours = background.image[mask & changed]
         if lost_s < COLOURS_S and colour_likeness(track.appearance, colours) < MIN_LIKENESS:
             return None
@@ -112,7 +118,7 @@ class Silhouettes:
 def _loss_of(track: Track) -> _Loss:
     recent = track.path[track.path[:, 0] >= track.seen_s - 3, 1:]
     tallest = recent[sizes(recent)[:, 1].argmax()]
-    return _Loss(track.seen_s, track.boxes[-1], tallest[1], tallest[3] - tallest[1])
+    return _Loss(track.seen_s, track.boxes[-1], tallest[1], *sizes(tallest))
 
 
 def _is_low(box: Floats, loss: _Loss) -> bool:
