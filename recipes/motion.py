@@ -3,7 +3,7 @@
 DATA holds `jhmdb` and `ucf24`, and JAAD is the data set that `foreact import` made of JAAD.
 
 One network that is fitted to every kind of camera forecasts worse from a car than one that knows
-only cars. So there are both, and a gate that weighs them by what a track's history looks like.
+only cars. So there are both, and a gate that tells from a track's history which kind it is.
 """
 
 import shutil
@@ -22,7 +22,6 @@ from foreact.data.metadata import DatasetMetadata, VideoMetadata
 from foreact.evaluation.summary import headline
 from foreact.learning.export import load_weights
 from foreact.motion.config import MotionConfig
-from foreact.motion.loss import path_loss
 from foreact.motion.network import MotionNetwork
 from foreact.motion.samples import Sampler
 from foreact.motion.training import export_forecaster, usable_tracks
@@ -37,7 +36,7 @@ SETTINGS |= {"favour_large": 0.5, "favour_lasting": 2}
 SETTINGS |= {"steps": 10_000, "weight_decay": 0.1, "refilmed_share": 0.25}
 GATE_SETTINGS = {"refilmed_share": 0, "noisy_share": 0.5, "slow_share": 0.3, "whole_share": 0.5}
 GATE_SETTINGS |= {"brief_share": 0.3, "favour_lasting": 2}
-GATE_SAMPLES, GATE_STEPS = 40_000, 1500
+GATE_SAMPLES, GATE_STEPS = 20_000, 1500
 
 
 class Experts(MotionNetwork):
@@ -66,25 +65,27 @@ class Experts(MotionNetwork):
 
 
 def join(general: foreact.Model, driving: foreact.Model, datasets: list[Path], out: Path) -> None:
-    """Fit the gate on the training tracks, with both networks frozen."""
+    """Teach the gate to tell the first data set's training tracks, a car's, from the others'.
+
+    Fitting it to the forecast error instead would favour whichever network has memorised more.
+    """
     torch.manual_seed(0)
     network, rng = Experts(general, driving).eval(), np.random.default_rng(0)
-    tracks = [usable_tracks(d, d.split(), "train") for d in map(foreact.Dataset, datasets)]
-    batch = Sampler(tracks, MotionConfig().changed(GATE_SETTINGS)).batch(GATE_SAMPLES, rng)
+    car, *others = (usable_tracks(d, d.split(), "train") for d in map(foreact.Dataset, datasets))
+    config = MotionConfig().changed(GATE_SETTINGS)
+    batches = [Sampler(tracks, config).batch(GATE_SAMPLES, rng) for tracks in (others, [car])]
     with torch.no_grad():
-        readings = network.readings(*batch[:2])
-        ours, theirs = MotionNetwork.forward(network, *batch[:3])[0], network.driving(*batch[:3])[0]
+        readings = torch.cat([network.readings(batch.boxes, batch.context) for batch in batches])
     optimizer = torch.optim.AdamW(network.gate.parameters(), 2e-3, weight_decay=0.1)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, GATE_STEPS)
-    for rows in torch.randint(GATE_SAMPLES, (GATE_STEPS, 512)):
-        blend = ours[rows].lerp(theirs[rows], network.gate(readings[rows]).sigmoid()[:, None])
-        unit = (batch.boxes[rows, 0, 2:] - batch.boxes[rows, 0, :2]).amax(1).clamp(min=1)
+    for rows in torch.randint(len(readings), (GATE_STEPS, 512)):
+        logits, from_car = network.gate(readings[rows])[:, 0], (rows >= GATE_SAMPLES).float()
         optimizer.zero_grad()
-        path_loss(blend, batch.true[rows], batch.labelled[rows], unit).sum().backward()
+        nn.functional.binary_cross_entropy_with_logits(logits, from_car).backward()
         optimizer.step()
         schedule.step()
     shutil.copytree(general.folder, out)
-    export_forecaster(network, batch, out)
+    export_forecaster(network, batches[0], out)
     general.manifest.model_copy(update={"inherited": driving.manifest.data}).save(out)
 
 
