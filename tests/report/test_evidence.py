@@ -2,8 +2,13 @@ import os
 import time
 
 from foreact.core.progress import Faults
+from foreact.core.results import Event
+from foreact.events.cameras import clock_time
 from foreact.report import retention
+from foreact.report.archive import OUTBOX, Archive
 from foreact.report.clips import Clipper, Picture
+from foreact.report.history import Entry, read_history
+from foreact.report.outbox import Message, Outbox
 from foreact.report.retention import PIECE, Calendar, new_key, remove_oldest
 
 AT = "2031-03-30T01:30:00.000+02:00"
@@ -42,6 +47,28 @@ def test_the_limits_remove_the_oldest_and_only_what_foreact_named(tmp_path):
     assert left(400) == {*ours[1:], piece}
     assert left(350) == set(ours[1:])
     assert left(150) == {ours[3]}
+
+
+def test_an_archive_keeps_its_history_pictures_and_undelivered_alerts_to_the_limit(tmp_path):
+    class Dead:
+        address = name = "dead"
+
+        def send(self, message):
+            return "no answer"
+
+    (outbox := Outbox(tmp_path / OUTBOX, Faults())).use([Dead()])
+    outbox.post([Dead()], Message("title", "body", picture=b"jpeg"))
+    outbox.close(0)
+    archive, at = Archive(tmp_path, faults := Faults()), clock_time()
+    key, event = new_key(at, "fall"), Event("fall", None, 1, 0, 0.0, camera="hall", at=at)
+    archive.add(Entry(key, event, "text", f"{key}.jpg"), b"jpeg")
+    archive.close()
+
+    for days, left in ((1, 1), (1e-9, 0)):
+        (archive := Archive(tmp_path, faults)).tend([], days, 1)  # the camera has been removed
+        archive.close()
+        kept = read_history(tmp_path), tmp_path.rglob("*.jpg"), tmp_path.rglob("*.json")
+        assert [len(list(each)) for each in kept] == [left] * 3 and not faults.present
 
 
 def test_a_clock_that_leaps_ahead_is_reported_and_ages_nothing_for_a_day(monkeypatch):

@@ -32,6 +32,13 @@ def test_a_site_or_one_camera_is_read_back_with_each_event_once(tmp_path):
     assert history.offline_cameras() == {"yard"}
 
 
+def test_every_field_of_an_event_has_a_column(tmp_path):
+    History(tmp_path, Faults()).save(entry(1))
+
+    with closing(sqlite3.connect(tmp_path / HISTORY)) as database:
+        assert database.execute(f"SELECT {', '.join(Event._fields)} FROM events").fetchone()
+
+
 def test_events_wait_while_another_program_locks_the_file(tmp_path):
     history = History(tmp_path, faults := Faults())
     with closing(sqlite3.connect(tmp_path / HISTORY)) as other:

@@ -16,8 +16,10 @@ from foreact.core.writing import write_whole
 from foreact.events.cameras import clock_time
 from foreact.report.clips import Clipper, Picture, write_clip
 from foreact.report.history import Entry, History
+from foreact.report.outbox import discard_older
 from foreact.report.retention import DAY_S, PIECE, Calendar, new_key, remove_oldest
 
+OUTBOX = ".outbox"
 KEEP_FREE_BYTES = 100_000_000  # for the history and waiting alerts, which matter more than clips
 MAX_CLIPS_WAITING = 64
 RECENT = 200  # events, for the page
@@ -32,6 +34,7 @@ class Archive:
         self.recent = deque(self._history.newest(RECENT), RECENT)
         self.offline_cameras = self._history.offline_cameras()  # when foreact last stopped
         self._cameras = self._history.cameras()
+        self._new: deque[Entry] = deque()
         self._events = ThreadPoolExecutor(1, "foreact-history")
         self._clips = ThreadPoolExecutor(1, "foreact-clips")
         self._clip_places = threading.Semaphore(MAX_CLIPS_WAITING)
@@ -48,7 +51,8 @@ class Archive:
         if entry.thumbnail and picture:
             path = self._out / str(entry.event.camera) / entry.thumbnail
             self._events.submit(self._write, path, partial(write_whole, path, picture))
-        self._events.submit(self._guarded, "events", partial(self._history.save, entry))
+        self._new.append(entry)
+        self._events.submit(self._guarded, "events", self._save_new)
 
     def tend(self, cameras: Collection[str], days: float, gigabytes: float) -> None:
         """Call it often. It saves what had to wait, and keeps to the limits."""
@@ -68,7 +72,13 @@ class Archive:
         self._events.shutdown()
         self._clips.shutdown()
 
+    def _save_new(self) -> None:
+        """All that have come meanwhile, since each transaction waits for the disk."""
+        if entries := [self._new.popleft() for _ in range(len(self._new))]:
+            self._history.save(*entries)
+
     def _sweep(self, before: float, max_bytes: float) -> None:
+        discard_older(self._out / OUTBOX, before)
         history_bytes = self._history.trim(before, max_bytes / 2)
         left = max(max_bytes - history_bytes, 0)
         self._room = remove_oldest(self._out, self._cameras, before, left)

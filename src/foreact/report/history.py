@@ -20,7 +20,8 @@ _SCHEMA = """
 CREATE TABLE IF NOT EXISTS events (
     key TEXT UNIQUE NOT NULL, unix_time REAL NOT NULL, at TEXT NOT NULL, camera TEXT NOT NULL,
     kind TEXT NOT NULL, id INTEGER, zone TEXT, line TEXT, direction TEXT, action TEXT,
-    frame INTEGER, time REAL, chance REAL, eta REAL, text TEXT, thumbnail TEXT, clip TEXT
+    expected TEXT, cycle INTEGER, frame INTEGER, time REAL, chance REAL, eta REAL,
+    text TEXT, thumbnail TEXT, clip TEXT
 )"""
 
 

@@ -182,6 +182,14 @@ class _Queue:
         return problem
 
 
+def discard_older(folder: Path, before: float) -> None:
+    """What waits for an address that is dead or no longer in use holds pictures too."""
+    for letter in folder.glob(f"*/{'[0-9]' * 20}-*.json"):
+        with suppress(OSError):
+            if letter.stat().st_mtime < before:
+                letter.unlink()
+
+
 def _discard(letter: Path | Message) -> None:
     if isinstance(letter, Path):
         with suppress(OSError):

@@ -85,7 +85,7 @@ class Camera:
         is_down = bool(self.problem or (live and live.is_down))
         if (is_down or self.result) and (event := self.monitor.step(not is_down, now, self.result)):
             self._tell(self, event)
-        if is_down:
+        if is_down or self.has_ended:
             self.clipper.flush()
         self._readings.append(last := _Reading(now, self._frames, self._spent_s))
         while self._readings[1].at < now - RATE_WINDOW_S:

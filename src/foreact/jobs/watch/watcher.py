@@ -14,7 +14,7 @@ from foreact.jobs.watch.camera import Camera
 from foreact.jobs.watch.site import Site
 from foreact.jobs.watch.turns import Turns
 from foreact.report.alerts import Rules, Service, actor_of, alert, describe
-from foreact.report.archive import Archive
+from foreact.report.archive import OUTBOX, Archive
 from foreact.report.history import Entry
 from foreact.report.html import counted
 from foreact.report.mqtt import Publisher
@@ -22,7 +22,6 @@ from foreact.report.outbox import Outbox
 from foreact.report.retention import new_key
 from foreact.report.status import CameraStatus, SiteStatus
 
-OUTBOX = ".outbox"
 STOP_S = 3.0  # for the cameras' last frames, and then again for the last alerts
 OVERLOADED, RELIEVED = 0.9, 0.6  # a camera's load
 

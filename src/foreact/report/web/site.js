@@ -4,6 +4,7 @@ import { byId, el } from "foreact/dom.js";
 
 const EVERY_MS = 1000;
 const PATIENCE_MS = 5000;
+const BLANK = "data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg'/>";
 const VERDICTS = {
   ok: "Watching",
   starting: "Starting",
@@ -15,7 +16,10 @@ const cards = new Map();
 const rows = new Map();
 
 function address(parts, extra = {}) {
-  const query = new URLSearchParams([...new URLSearchParams(location.search), ...Object.entries(extra)]);
+  const query = new URLSearchParams([
+    ...new URLSearchParams(location.search),
+    ...Object.entries(extra),
+  ]);
   return `${parts.map(encodeURIComponent).join("/")}?${query}`;
 }
 
@@ -39,7 +43,7 @@ const makeCard = ({ name }) =>
   el(
     "li",
     {},
-    el("a", { href: address(["cameras", `${name}.jpg`]) }, el("img", { alt: name })),
+    el("a", { href: address(["cameras", `${name}.jpg`]) }, el("img", { alt: name, src: BLANK })),
     el("h2", {}, name, el("span")),
     el("p", { class: "note" }),
   );
