@@ -37,7 +37,7 @@ def summary(
     sites = [f for f in found if f not in records and not _is_within_site(f, found)]
     names = Counter(name for name, _ in {(r.source, r.path) for r in records.values()})
     sources: dict[str, Source] = defaultdict(Source)
-    for folder, record in progress.over(records.items(), "Runs", len(records)):
+    for folder, record in progress.over(records.items(), "Runs", len(records)) if records else ():
         source = sources[record.path if names[record.source] > 1 and record.path else record.source]
         hours, heat = tally_run(folder, record)
         source.add(hours)

@@ -12,7 +12,8 @@ from urllib.parse import urlencode
 from foreact.core.arrays import Image
 from foreact.core.errors import SettingError, require_extra
 from foreact.core.results import Result
-from foreact.core.zone import ZoneLike, checked_zones
+from foreact.core.scene import Scene
+from foreact.core.zone import ZoneLike
 from foreact.report.live_feed import Feed
 
 if TYPE_CHECKING:
@@ -69,7 +70,7 @@ class LiveServer(Server):
         self,
         title: str = "Live",
         *,
-        zones: ZoneLike | Iterable[ZoneLike] | None = None,
+        zones: Scene | ZoneLike | Iterable[ZoneLike] | None = None,
         host: str = "127.0.0.1",
         port: int | None = None,
         token: str | None = None,
@@ -77,7 +78,7 @@ class LiveServer(Server):
         require_extra("serve", "The live page", "starlette", "uvicorn")
         from foreact.report.live_app import live_answers
 
-        self._feed = Feed(title, checked_zones(zones))
+        self._feed = Feed(title, Scene.of(zones))
         super().__init__(live_answers(self._feed), host, port, token)
 
     def __exit__(self, *error: object) -> None:

@@ -4,14 +4,13 @@ import base64
 import json
 import time
 from collections import deque
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from foreact.core.arrays import Image
 from foreact.core.results import Event, Result
-from foreact.core.zone import Zone
+from foreact.core.scene import Scene
 from foreact.report.shapes import outlines
 from foreact.video.pictures import to_jpeg
 
@@ -30,11 +29,11 @@ class _Numbered:
 
 
 class Feed:
-    def __init__(self, title: str, zones: Sequence[Zone]) -> None:
+    def __init__(self, title: str, scene: Scene) -> None:
         self.title = title
         self.count = 0  # of results so far; they are numbered from 1
         self.ended = False
-        self._zones = zones
+        self._shapes = (*scene.lines, *scene.zones)
         self._first_size: tuple[int, ...] = ()
         self._backlog: deque[_Numbered] = deque(maxlen=BACKLOG)
         self._events: deque[Event] = deque(maxlen=50)
@@ -77,7 +76,7 @@ class Feed:
             size = None if image is None else image.shape[1::-1]
             fields = {
                 "title": self.title,
-                "zones": outlines(self._zones, self._first_size, size) if size else {},
+                "zones": outlines(self._shapes, self._first_size, size) if size else {},
                 "size": size,
                 "result": result.to_dict(),
                 "events": [event._asdict() for event in self._events.copy()],

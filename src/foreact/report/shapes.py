@@ -7,6 +7,7 @@ import numpy as np
 
 from foreact.core.arrays import Floats, Image
 from foreact.core.results import Actor, Box
+from foreact.core.scene import Line
 from foreact.core.skeleton import LIMBS, SEEN_SCORE
 from foreact.core.zone import Zone, filled
 from foreact.report.colours import INK, MUTED, PAPER, Colour
@@ -16,11 +17,12 @@ _SHIFT = 4  # OpenCV draws at sixteenths of a pixel, which keeps slow movement s
 
 
 def outlines(
-    zones: Iterable[Zone], first_size: tuple[int, ...], size: tuple[int, ...]
+    shapes: Iterable[Zone | Line], first_size: tuple[int, ...], size: tuple[int, ...]
 ) -> dict[str, list[list[float]]]:
-    """Each zone's corners on a picture of `size`. They were given for the first picture."""
+    """Each one's points on a picture of `size`. They were given for the first picture."""
     scale = np.divide(size, first_size)
-    return {zone.name: (np.array(zone.corners) * scale).tolist() for zone in zones}
+    points = {s.name: s.ends if isinstance(s, Line) else s.corners for s in shapes}
+    return {name: (np.array(own) * scale).tolist() for name, own in points.items()}
 
 
 def snapped(canvas: Image, box: Box) -> list[int]:

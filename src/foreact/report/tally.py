@@ -220,9 +220,10 @@ class CameraTally:
         time_s = (datetime.fromisoformat(event.at or "") - self._origin).total_seconds()
         if event.kind not in ("offline", "online"):  # those carry the time of an earlier frame
             zero_s, self._zero_s = self._zero_s, time_s - event.time
-            if zero_s is not None and abs(self._zero_s - zero_s) > LATEST_S:
+            # A new stream began after the last event. A stream that only lags began before it.
+            if zero_s is not None and self._zero_s > max(zero_s + LATEST_S, self._until_s):
                 self._tally.stop(self._until_s)
-                self._until_s = max(self._until_s, self._zero_s)
+                self._until_s = self._zero_s
         for figures, seconds in (
             self._tally.spread(self._until_s, time_s) if self._is_online else ()
         ):

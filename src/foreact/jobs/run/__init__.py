@@ -145,7 +145,7 @@ def run(
             from foreact.report.live import LiveServer
 
             title = collection or origins[0].name
-            server = LiveServer(title, zones=scene.zones, host=host, port=port, token=token)
+            server = LiveServer(title, zones=scene, host=host, port=port, token=token)
             stack.enter_context(server)
         finished = folders.finished if folders else ()
         left = [index for index, origin in enumerate(origins) if origin not in finished]
