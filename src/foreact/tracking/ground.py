@@ -9,9 +9,12 @@ from foreact.core.boxes import feet
 from foreact.core.ground import Ground
 from foreact.tracking.track import Track
 
-SPEED_WINDOW_S = 1.0  # a whole stride, over which the swing of the box cancels out
+# Across the picture, a whole stride, over which the swing of the box cancels out. Down it, longer:
+# there a pixel of jitter is worth several times as many metres.
+SPEED_WINDOWS_S = (1.0, 2.0)
 FIRST_SPEED_S = 0.5  # any sooner, a speed would be mostly the box's jitter
 MOST_ZOOM = 4.0  # by which perspective may grow someone
+_NUDGES = np.array([[0, 0], [0.01, 0], [0, 0.01]])  # pixels
 
 
 def locate(track: Track, ground: Ground, scale: Floats) -> tuple[Floats, Floats]:
@@ -19,14 +22,17 @@ def locate(track: Track, ground: Ground, scale: Floats) -> tuple[Floats, Floats]
 
     `scale` takes the track's x and y to the pixels that the ground was given in.
     """
-    times_s = track.path[:, 0]
-    first = times_s.searchsorted(times_s[-1] - SPEED_WINDOW_S + 1e-6) - 1
-    rows = track.path[max(first, 0) :]
-    places = ground.to_metres(feet(rows[:, 1:]) * scale)
-    if rows[-1, 0] - rows[0, 0] < FIRST_SPEED_S - 1e-6:
-        return places[-1], np.full(2, np.nan)
-    lags_s = rows[:, 0] - rows[:, 0].mean()
-    return places[-1], lags_s @ (places - places[-1]) / (lags_s @ lags_s)  # least squares
+    times_s, boxes = track.path[:, 0], track.path[:, 1:]
+    place, *beside = ground.to_metres(feet(boxes[-1]) * scale + _NUDGES)
+    if times_s[-1] - times_s[0] < FIRST_SPEED_S - 1e-6:
+        return place, np.full(2, np.nan)
+    flat = feet(Perspective.at(boxes[-1:], ground, scale).flattened(boxes[None])[0]) * scale
+    rates = []
+    for axis, window_s in enumerate(SPEED_WINDOWS_S):
+        first = max(times_s.searchsorted(times_s[-1] - window_s + 1e-6) - 1, 0)
+        lags_s = times_s[first:] - times_s[first:].mean()
+        rates.append(lags_s @ flat[first:, axis] / (lags_s @ lags_s))  # least squares
+    return place, rates @ (beside - place) / _NUDGES.max()
 
 
 class Perspective(NamedTuple):
