@@ -6,7 +6,7 @@ import pytest
 from foreact.core.errors import DataError
 from foreact.core.progress import Faults
 from foreact.core.results import Event
-from foreact.report.history import HISTORY, Entry, History, has_history, read_history
+from foreact.report.history import HISTORY, Entry, History, Search, has_history, read_history
 
 
 def entry(number, camera="hall", kind="entry", at="2031-03-30T01:30:00.000+02:00"):
@@ -28,7 +28,7 @@ def test_a_site_or_one_camera_is_read_back_with_each_event_once(tmp_path):
 
     assert list(read_history(tmp_path)) == [entry.event for entry in entries]
     assert has_history(tmp_path / "yard") and ids(tmp_path / "yard") == [2]
-    assert history.newest(2) == entries[2:]
+    assert history.search(Search()) == entries[::-1]
     assert history.offline_cameras() == {"yard"}
 
 

@@ -14,15 +14,13 @@ import pytest
 from playwright.sync_api import expect
 
 from foreact.core.errors import SettingError
-from foreact.core.results import Event, Outlook, Result
+from foreact.core.results import Result
 from foreact.report import live_feed
 from foreact.report.live import LiveServer
-from tests.support.browser import MARKUP
-from tests.support.made_runs import guesses, walker
+from tests.support.made_runs import walker
 from tests.support.videos import street, write_video
 
 NOISE = np.random.default_rng(0).integers(0, 255, (720, 960, 3), np.uint8)
-ZONE = "<img src onerror>"
 
 
 def result(frame):
@@ -44,36 +42,6 @@ def status(server, path, **headers):
 
 def data_lines(response):
     return (line[6:].decode().strip() for line in response if line.startswith(b"data: "))
-
-
-def test_the_page_follows_the_stream_and_picks_up_the_next_one(visit):
-    warned = walker(4, 0, action=MARKUP, zones={ZONE: Outlook(False, 0.9, 0.4, True)})
-    event = Event("warning", ZONE, 4, 0, 0.0)
-    first = Result(0, 0.0, (warned,), None, guesses(MARKUP), guesses("tea"), (event,))
-    server = LiveServer(MARKUP, zones=[f"{ZONE}=10,10,90,90"], port=0).__enter__()
-    with visit(server.url, forgive="ERR_CONNECTION_REFUSED", width=360) as page:
-        try:
-            expect(page.locator("#state")).to_have_text("Waiting for frames")
-            server.publish(first, NOISE, 0.042, 7)
-
-            page.wait_for_function("() => picture.naturalWidth === 960")
-            expect(page.locator(".health dd")).to_have_text(["Live", "0.0", "42 ms", "7"])
-            for place in ("h1", "#people", "#tags", "#intent .next"):
-                expect(page.locator(place)).to_contain_text(MARKUP)
-            expect(page.locator("#events")).to_contain_text(f"person 4 is heading for {ZONE}")
-            page.locator("#people button").click()
-            expect(page.locator("#marks .ghost")).to_have_count(1)
-            server.publish(result(1), NOISE)
-            expect(page.locator("#people button")).to_have_text(["1person90%"])
-        finally:
-            server.__exit__()
-        expect(page.locator("#state")).to_have_text("Finished")
-
-        with LiveServer("again", port=server.port) as again:
-            again.publish(Result(0, 0.0, (), next=guesses("pour")))
-            expect(page.locator("h1")).to_have_text("again")
-            expect(page.locator("#intent")).to_contain_text("pour")
-            expect(page.locator("#screen")).to_be_hidden()
 
 
 def test_the_command_serves_the_lines_that_it_writes(tmp_path):
@@ -108,13 +76,14 @@ def test_a_viewer_that_never_reads_holds_up_neither_the_others_nor_the_end(capfd
     with socket.socket() as stuck, LiveServer(port=0) as server:
         stuck.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
         stuck.connect(("127.0.0.1", server.port))
-        stuck.sendall(b"GET /view HTTP/1.1\r\nHost: localhost\r\n\r\n")
-        with get(server.port, "/view") as response:
-            lines = data_lines(response)
-            for frame in range(20):  # 10 MB, more than the sockets' buffers hold
-                server.publish(result(frame), NOISE)
-                assert json.loads(next(lines))["result"]["frame"] == frame
-                assert len(next(lines)) > 400_000
+        server.publish(result(0), NOISE)
+        # 10 MB, more than the sockets' buffers hold
+        stuck.sendall(b"GET /frames/camera HTTP/1.1\r\nHost: localhost\r\n\r\n" * 25)
+        for frame in range(1, 5):
+            server.publish(result(frame), NOISE)
+            with get(server.port, "/frames/camera") as response:
+                fields, _, jpeg = response.read().partition(b"\n")
+            assert json.loads(fields)["result"]["frame"] == frame and len(jpeg) > 300_000
 
     assert capfd.readouterr().err == ""
 
@@ -155,9 +124,9 @@ def test_any_other_address_needs_the_token(visit):
         query = server.url.rpartition("/")[2]
         token = query.removeprefix("?token=")
         assert len(token) >= 20
-        for path in ("/", "/health", "/view", "/events"):
+        for path in ("/", "/health", "/view", "/events", "/history", "/frames/camera"):
             assert status(server, path) == status(server, f"{path}?token=%C3%A9") == 401
-            assert status(server, path, Authorization=f"Bearer {token}") == 200
+            assert status(server, path, Authorization=f"Bearer {token}") in (200, 204)
         assert status(server, f"/{query}", Host="192.0.2.1:8765") == 200
         assert status(server, f"/{query}", Host="example.com") == 400
         server.publish(result(0), NOISE)

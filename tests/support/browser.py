@@ -45,3 +45,16 @@ def visit(browser, address, *, forgive=None, width=1280, height=900, **options):
     finally:
         page.close()
         assert not problems, problems
+
+
+def click_share(locator, x, y=0.5):
+    box = locator.bounding_box()
+    locator.click(position={"x": x * box["width"], "y": y * box["height"]})
+
+
+def throttle(page, bits_a_second, latency_ms=40):
+    speed = bits_a_second / 8
+    link = {"latency": latency_ms, "downloadThroughput": speed, "uploadThroughput": speed}
+    session = page.context.new_cdp_session(page)
+    session.send("Network.enable")
+    session.send("Network.emulateNetworkConditions", {"offline": False, **link})

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal, Self
 
 import cv2
 import numpy as np
@@ -139,6 +139,25 @@ class Scene:
                 raise SettingError(f"{name} lies outside {picture}. {remedy}")
         if self.ground and (abs(pixels / size - 0.5) > 0.6).any():
             log.warning(f"Some --ground points lie outside {picture}. {remedy}")
+
+
+@dataclass(frozen=True)
+class Redrawing:
+    """One zone, line or mask more, or one fewer."""
+
+    kind: Literal["zones", "lines", "masks"]
+    text: str  # as its option takes it; to remove one, as `Scene.texts` spells it
+    remove: bool = False
+
+    def applied_to(self, scene: Scene) -> Scene:
+        texts = scene.texts()[self.kind]
+        if not self.remove:
+            texts.append(self.text)
+        elif self.text in texts:
+            texts.remove(self.text)
+        else:
+            raise SettingError(f"{self.text} is not among the {self.kind} any more.")
+        return replace(scene, **{self.kind: getattr(Scene.among({self.kind: texts}), self.kind)})
 
 
 def _lines(lines: LineLike | Iterable[LineLike] | None) -> tuple[Line, ...]:

@@ -45,11 +45,11 @@ class _Walker:
 class LineMonitor:
     """A crossing is timed when it happened, which is a little before it is certain."""
 
-    def __init__(self, line: Line) -> None:
+    def __init__(self, line: Line, first_size: tuple[int, int] | None = None) -> None:
         self._name, (self._start, end) = line.name, (complex(*end) for end in line.ends)
         self._length = abs(end - self._start)
         self._heading = (end - self._start) / self._length
-        self._first_size: tuple[int, int] | None = None
+        self._first_size = first_size
         self._walkers: dict[int, _Walker] = {}
 
     def step(self, frame: Frame, tracks: Sequence[Track]) -> list[Event]:

@@ -119,7 +119,19 @@ class ZoneMonitor:
     def __init__(self, zones: Zone | Sequence[Zone], ahead_s: Floats) -> None:
         """`ahead_s` are the times of the forecasts that `step` will get."""
         self._regions = [_Region(zone, ahead_s) for zone in checked_zones(zones)]
+        self._ahead_s = ahead_s
         self._size: tuple[int, int] | None = None
+
+    def redraw(self, zones: Sequence[Zone], first_size: tuple[int, int] | None) -> None:
+        """Visits to a zone that stays go on. New corners are in pixels of `first_size`."""
+        kept = {region.zone: region for region in self._regions}
+        self._regions = [kept.get(zone) or _Region(zone, self._ahead_s) for zone in zones]
+        if first_size:
+            self._size = self._size or first_size
+            for region in self._regions:
+                if region.zone not in kept:
+                    region.fit(self._size, first_size)
+            self._fit(self._size)
 
     def step(
         self,

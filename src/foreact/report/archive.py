@@ -1,4 +1,4 @@
-"""All that `watch` keeps on disk. It is written on two threads, and no fault of theirs spreads."""
+"""Events with their pictures and clips. Two threads write them, and no fault of theirs spreads."""
 
 import math
 import shutil
@@ -14,24 +14,25 @@ from foreact.core.errors import DiskFullError
 from foreact.core.progress import Faults
 from foreact.core.writing import write_whole
 from foreact.events.cameras import clock_time
+from foreact.report.alarms import MAX_OPEN, Alarms
 from foreact.report.clips import Clipper, Picture, write_clip
-from foreact.report.history import Entry, History
+from foreact.report.history import HISTORY, Entry, History, Search
 from foreact.report.outbox import discard_older
 from foreact.report.retention import DAY_S, PIECE, Calendar, new_key, remove_oldest
 
 OUTBOX = ".outbox"
 KEEP_FREE_BYTES = 100_000_000  # for the history and waiting alerts, which matter more than clips
 MAX_CLIPS_WAITING = 64
-RECENT = 200  # events, for the page
 SWEEP_EVERY_S = 600.0
 RETRY_EVERY_S = 2.0
 
 
 class Archive:
-    def __init__(self, out: Path, faults: Faults) -> None:
+    def __init__(self, out: Path, faults: Faults, name: str = HISTORY) -> None:
         self._out, self._faults, self._calendar = out, faults, Calendar(faults)
-        self._history = History(out, faults)
-        self.recent = deque(self._history.newest(RECENT), RECENT)
+        self._history = History(out, faults, name)
+        self.alarms = Alarms(self._history.unacknowledged(MAX_OPEN))
+        self.revision = time.monotonic()  # changes with whatever a page could show
         self.offline_cameras = self._history.offline_cameras()  # when foreact last stopped
         self._cameras = self._history.cameras()
         self._new: deque[Entry] = deque()
@@ -47,12 +48,26 @@ class Archive:
         return Clipper(partial(self._save_clip, self._out / camera), name_piece)
 
     def add(self, entry: Entry, picture: bytes | None) -> None:
-        self.recent.append(entry)
+        self.alarms.add(entry)
         if entry.thumbnail and picture:
             path = self._out / str(entry.event.camera) / entry.thumbnail
             self._events.submit(self._write, path, partial(write_whole, path, picture))
         self._new.append(entry)
-        self._events.submit(self._guarded, "events", self._save_new)
+        self._events.submit(self._change, "events", self._save_new)
+
+    def acknowledge(self, key: str, *, earlier: bool) -> None:
+        keys = self.alarms.close(key, earlier=earlier)
+        save = partial(self._history.acknowledge, keys, clock_time())
+        self._events.submit(self._change, "events", save)
+
+    def search(self, search: Search) -> list[Entry]:
+        return self._history.search(search)
+
+    def evidence(self, entry: Entry) -> dict[str, Path]:
+        """What is there: a clip comes seconds later, and retention takes both away."""
+        folder, names = self._out / str(entry.event.camera), (entry.thumbnail, entry.clip)
+        paths = zip(("picture", "clip"), (folder / (name or "") for name in names), strict=True)
+        return {kind: path for kind, path in paths if path.is_file()}
 
     def tend(self, cameras: Collection[str], days: float, gigabytes: float) -> None:
         """Call it often. It saves what had to wait, and keeps to the limits."""
@@ -65,7 +80,7 @@ class Archive:
             self._swept_at, self._limits, self._room = now, (days, gigabytes), math.inf
             self._cameras = self._cameras.union(cameras)
             sweep = partial(self._sweep, before, gigabytes * 1e9)
-            self._events.submit(self._guarded, "old records", sweep)
+            self._events.submit(self._change, "old records", sweep)
 
     def close(self) -> None:
         self._events.submit(self._guarded, "events", self._history.save)
@@ -99,7 +114,11 @@ class Archive:
             write()
             self._room -= path.stat().st_size
 
-        self._guarded("pictures", checked)
+        self._change("pictures", checked)
+
+    def _change(self, what: str, work: Callable[[], object]) -> None:
+        self._guarded(what, work)
+        self.revision = time.monotonic()
 
     def _guarded(self, what: str, work: Callable[[], object]) -> None:
         with self._faults.guard(what, f"{self._out}: cannot keep up its {what}"):

@@ -58,6 +58,8 @@ class Blur:
 
     def mask(self, image: Image, time_s: float) -> Image:
         """(H, W) 1 on what is to be covered, which includes boxes too unsure to be reported."""
+        if self._finder is self._stream and self._stream.scene.masks:  # drawn since the start
+            self._finder = Stream()
         if self._finder is not self._stream:
             self._finder.step(image, time_s)
         size, tracks = np.array(image.shape[1::-1] * 2), self._finder.tracks

@@ -14,6 +14,7 @@ import numpy as np
 
 from foreact.core.arrays import Image
 from foreact.core.writing import whole_file
+from foreact.report.retention import ROUTINE
 from foreact.video.writer import LIVE_TICK, VideoWriter
 
 AROUND_S = 5.0
@@ -70,7 +71,8 @@ class Clipper:
             pictures = before + [p for p in self._held if p.time_s > start_s]
             for clip in self._clips:
                 fits = clip.start_s <= start_s and end_s - clip.start_s <= LONGEST_S
-                if fits and clip is not self._piece:
+                lasts = ROUTINE in name or ROUTINE not in clip.name  # those are removed first
+                if fits and lasts and clip is not self._piece:
                     clip.end_s = max(clip.end_s, end_s)
                     return clip.name
             if not pictures:

@@ -1,15 +1,19 @@
 """Fills in the templates under `web/`. A page is one file that holds its own styles and scripts."""
 
 import base64
+import re
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import jinja2
 
 from foreact.core.checksums import BLANK_SEAL, is_sealed, sealed, set_aside
+from foreact.core.results import EventKind
+from foreact.core.skeleton import LIMBS, SEEN_SCORE
 from foreact.core.writing import write_whole
 from foreact.report.colours import PEOPLE
+from foreact.report.history import GRAVITY
 from foreact.report.overlay import EVENT_WORDS
 from foreact.report.run_folder import PAGE
 
@@ -39,17 +43,30 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    # Browsers refuse to import a module from disk, but take one from a data URL.
-    modules = {
-        f"foreact/{path.name}": "data:text/javascript;base64,"
-        + base64.b64encode(path.read_bytes()).decode()
-        for path in sorted(WEB.glob("*.js"))
+    shared = {
+        "palette": PEOPLE,
+        "eventWords": EVENT_WORDS,
+        "gravity": GRAVITY,
+        "limbs": LIMBS,
+        "seenScore": SEEN_SCORE,
     }
-    shared = {"palette": PEOPLE, "eventWords": EVENT_WORDS}
-    templates.globals.update(import_map={"imports": modules}, shared=shared)
+    templates.globals.update(import_map=_import_map, shared=shared, event_kinds=get_args(EventKind))
     templates.filters.update(clock=clock, counted=counted)
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return templates
+
+
+@cache
+def _import_map(entry: str) -> dict[str, dict[str, str]]:
+    """Browsers refuse to import a module from disk, but take one from a data URL."""
+    modules, wanted = {}, [entry]
+    for name in wanted:
+        if f"foreact/{name}" not in modules:
+            code = (WEB / name).read_bytes()
+            encoded = base64.b64encode(code).decode()
+            modules[f"foreact/{name}"] = f"data:text/javascript;base64,{encoded}"
+            wanted += re.findall(r'"foreact/([\w-]+\.js)";', code.decode())
+    return {"imports": modules}
 
 
 def clock(seconds: float) -> str:

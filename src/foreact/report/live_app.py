@@ -1,46 +1,51 @@
-"""The live page's four addresses, and who may use a server."""
+"""Who may use a server, and who may change something through it."""
 
-import asyncio
 import ipaddress
+import json
 import secrets
-import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import urlsplit
 
+from pydantic import ValidationError
 from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import (
-    HTMLResponse,
-    JSONResponse,
-    PlainTextResponse,
-    Response,
-    StreamingResponse,
-)
+from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from foreact.report.html import render
-from foreact.report.live_feed import Feed
+from foreact.core.errors import ForeactError
+from foreact.core.settings import first_problem
 
-VIEW_EVERY_S = 1 / 15
-RESULTS_EVERY_S = 0.02
-KEEP_ALIVE_S = 10.0
-_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+MAX_CHANGE_BYTES = 2**16
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "X-Content-Type-Options": "nosniff",
+}
 
 Answers = dict[str, Callable[[Request], Response]]  # by path
+Changes = dict[str, Callable[[Any], object]]  # by path; each takes JSON and gives JSON
+_Endpoint = Callable[[Request], Awaitable[Response]]
 
 
 @dataclass(frozen=True)
 class Access:
     names: Collection[str]  # that this machine may be called by
-    token: str | None
+    token: str
+    is_open: bool  # to look at, without the token
 
     def refusal(self, request: Request) -> Response | None:
         if not self._is_ours(request.headers.get("host", "")):
             return PlainTextResponse("Unknown host. Use the address that foreact printed.", 400)
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        given = bearer if scheme.lower() == "bearer" else request.query_params.get("token", "")
-        if self.token and not secrets.compare_digest(given.encode(), self.token.encode()):
+        given = bearer if scheme.lower() == "bearer" else ""
+        if request.method != "POST":
+            if self.is_open:
+                return None
+            given = given or request.query_params.get("token", "")
+        # A change takes the token from the header alone. Another site's page cannot set that.
+        if not secrets.compare_digest(given.encode(), self.token.encode()):
             problem = "The token is wrong or missing. Use the address that foreact printed."
             return PlainTextResponse(problem, 401, {"WWW-Authenticate": "Bearer"})
         return None
@@ -51,59 +56,40 @@ class Access:
             name = urlsplit(f"//{host}").hostname or ""
             if name in self.names:
                 return True
-            return ipaddress.ip_address(name).is_loopback or bool(self.token)
+            return ipaddress.ip_address(name).is_loopback or not self.is_open
         except ValueError:
             return False
 
 
-def live_answers(feed: Feed) -> Answers:
-    def page(request: Request) -> Response:
-        return HTMLResponse(render("live.html", title=feed.title))
-
-    def health(request: Request) -> Response:
-        state = feed.health()
-        return JSONResponse(state, 503 if state["status"] == "stalled" else 200)
-
-    def view(request: Request) -> Response:
-        return _event_stream(feed, lambda _: feed.view(), 0, VIEW_EVERY_S)
-
-    def results(request: Request) -> Response:
-        last = request.headers.get("last-event-id", "")
-        resumes = last.isdecimal() and len(last) < 20 and int(last) <= feed.count
-        sent = int(last) if resumes else max(feed.count - 1, 0)
-        return _event_stream(feed, feed.results_after, sent, RESULTS_EVERY_S)
-
-    return {"/": page, "/health": health, "/view": view, "/events": results}
-
-
-def make_app(answers: Answers, access: Access) -> Starlette:
-    def guarded(answer: Callable[[Request], Response]) -> Callable[[Request], Awaitable[Response]]:
+def make_app(answers: Answers, changes: Changes, access: Access) -> Starlette:
+    def guarded(work: _Endpoint) -> _Endpoint:
         async def endpoint(request: Request) -> Response:
-            response = access.refusal(request) or answer(request)
+            try:
+                response = access.refusal(request) or await work(request)
+            except ForeactError as error:
+                response = PlainTextResponse(str(error).encode(errors="replace"), 422)
+            except ValidationError as error:
+                response = PlainTextResponse(f"{first_problem(error)}.", 422)
             response.headers.update(_HEADERS)
             return response
 
         return endpoint
 
-    return Starlette(routes=[Route(path, guarded(answer)) for path, answer in answers.items()])
+    def answering(answer: Callable[[Request], Response]) -> _Endpoint:
+        return guarded(lambda request: run_in_threadpool(answer, request))
 
+    def changing(change: Callable[[Any], object]) -> _Endpoint:
+        async def work(request: Request) -> Response:
+            if int(request.headers.get("content-length", MAX_CHANGE_BYTES)) >= MAX_CHANGE_BYTES:
+                return PlainTextResponse("The change is too long, or does not say how long.", 413)
+            try:
+                asked = json.loads(await request.body())
+            except ValueError, RecursionError:
+                return PlainTextResponse("The change is not JSON.", 400)
+            return JSONResponse(await run_in_threadpool(change, asked))
 
-def _event_stream(
-    feed: Feed, after: Callable[[int], tuple[int, bytes]], first: int, every_s: float
-) -> Response:
-    """Each client pulls at its own pace, so a slow one holds up nothing but itself."""
+        return guarded(work)
 
-    async def messages() -> AsyncIterator[bytes]:
-        sent, sent_at = first, time.monotonic()
-        yield b"retry: 1000\n\n"
-        while not feed.ended or sent < feed.count:
-            if sent < feed.count:
-                (sent, message), sent_at = after(sent), time.monotonic()
-                yield message
-            elif time.monotonic() - sent_at > KEEP_ALIVE_S:
-                sent_at = time.monotonic()
-                yield b":\n\n"
-            await asyncio.sleep(every_s)
-        yield b"event: end\ndata: {}\n\n"
-
-    return StreamingResponse(messages(), media_type="text/event-stream")
+    routes = [Route(path, answering(answer)) for path, answer in answers.items()]
+    routes += [Route(path, changing(each), methods=["POST"]) for path, each in changes.items()]
+    return Starlette(routes=routes)

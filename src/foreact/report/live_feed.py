@@ -1,18 +1,23 @@
-"""What the stream hands to the live server. The stream only stores; the server's thread works."""
+"""What one stream hands to the live server. The stream only stores; other threads work."""
 
-import base64
-import json
+import math
+import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from foreact.core.arrays import Image
-from foreact.core.results import Event, Result
-from foreact.core.scene import Scene
-from foreact.report.shapes import outlines
-from foreact.video.pictures import to_jpeg
+from foreact.core.errors import SettingError
+from foreact.core.progress import Faults
+from foreact.core.results import Result
+from foreact.core.scene import Redrawing, Scene
+from foreact.report.archive import Archive
+from foreact.report.recorder import CAMERA, Recorder
+from foreact.report.shot import Shot
 
 BACKLOG = 256  # results kept for a program that falls behind or reconnects
 STALLED_S = 5.0
@@ -29,31 +34,48 @@ class _Numbered:
 
 
 class Feed:
-    def __init__(self, title: str, scene: Scene) -> None:
-        self.title = title
+    def __init__(self, title: str, scene: Scene, records: Path | None) -> None:
         self.count = 0  # of results so far; they are numbered from 1
         self.ended = False
-        self._shapes = (*scene.lines, *scene.zones)
-        self._first_size: tuple[int, ...] = ()
+        self.viewed_at = -math.inf  # when a page last asked
+        self._faults, self._redrawing = Faults(), threading.Lock()
+        self._recorder = Recorder(records, self._faults, lambda: not self._is_stalled())
         self._backlog: deque[_Numbered] = deque(maxlen=BACKLOG)
-        self._events: deque[Event] = deque(maxlen=50)
         self._arrivals: deque[float] = deque(maxlen=30)
-        self._newest: tuple[Result, Image | None] | None = None
+        self._shot: Shot | None = None
         self._delay_s, self._dropped = 0.0, 0
-        self._view = (0, b"")
+        self._problem: str | None = None
+        self.follow(title, scene)
+
+    @property
+    def archive(self) -> Archive | None:
+        return self._recorder.archive
+
+    def follow(self, title: str, scene: Scene, arm: Callable[[Scene], str] | None = None) -> None:
+        """The next results are another source's. `arm` makes its stream watch a changed scene."""
+        self._title, self._scene, self._arm = title, scene, arm
+        self._first_size: tuple[int, int] | None = None
 
     def publish(self, result: Result, image: Image | None, delay_s: float, dropped: int) -> None:
+        now = time.monotonic()
         self._backlog.append(_Numbered(self.count + 1, result))
-        self._events.extend(result.events or ())
         if image is not None:
-            self._first_size = self._first_size or image.shape[1::-1]
-        self._arrivals.append(time.monotonic())
-        self._newest, self._delay_s, self._dropped = (result, image), delay_s, dropped
+            self._first_size = self._first_size or (image.shape[1], image.shape[0])
+        self._arrivals.append(now)
+        self._shot = Shot(result, image, self._scene, self._first_size, now - delay_s)
+        self._delay_s, self._dropped = delay_s, dropped
+        self._recorder.add(self._shot)
         self.count += 1
 
+    def end(self, problem: str | None) -> None:
+        self._problem, self.ended = problem, True
+        self._recorder.finish()
+
+    def close(self) -> None:
+        self._recorder.close()
+
     def health(self) -> dict[str, Any]:
-        arrivals = self._arrivals.copy()
-        stalled = bool(arrivals) and time.monotonic() - arrivals[-1] > STALLED_S
+        arrivals, stalled = self._arrivals.copy(), self._is_stalled()
         span_s = arrivals[-1] - arrivals[0] if arrivals and not stalled else 0
         return {
             "status": "stalled" if stalled else "ok" if arrivals else "starting",
@@ -68,20 +90,34 @@ class Feed:
         later = [entry for entry in self._backlog.copy() if entry.number > number]
         return later[-1].number if later else number, b"".join(entry.message for entry in later)
 
-    def view(self) -> tuple[int, bytes]:
-        """The newest number, and the page's event for it. All viewers share one encoding."""
-        number = self.count
-        if self._newest and number > self._view[0]:
-            result, image = self._newest
-            size = None if image is None else image.shape[1::-1]
-            fields = {
-                "title": self.title,
-                "zones": outlines(self._shapes, self._first_size, size) if size else {},
-                "size": size,
-                "result": result.to_dict(),
-                "events": [event._asdict() for event in self._events.copy()],
-                "health": self.health(),
-            }
-            picture = b"" if image is None else base64.b64encode(to_jpeg(image))
-            self._view = number, b"data: %s\ndata: %s\n\n" % (json.dumps(fields).encode(), picture)
-        return self._view
+    def view(self) -> dict[str, Any]:
+        self.viewed_at, health = time.monotonic(), self.health()
+        status = {"ok": "online", "stalled": "offline"}.get(health["status"], "starting")
+        if self.ended:
+            status = health["status"] = "failed" if self._problem else "ended"
+        camera = {
+            "name": CAMERA,
+            "status": status,
+            "zones": {zone.name: {} for zone in self._scene.zones},
+            "fixed": self._arm is None,
+        }
+        return {
+            "title": self._title.encode(errors="replace").decode(),
+            "status": health["status"],
+            "faults": [*filter(None, [self._problem]), *self._faults.present],
+            "cameras": [health | camera],
+        }
+
+    def shot(self, camera: str) -> Shot | None:
+        return self._shot
+
+    def redraw(self, camera: str, change: Redrawing) -> str:
+        with self._redrawing:
+            if self._arm is None or self.ended:
+                raise SettingError("No stream is running that this page can change.")
+            scene = change.applied_to(self._scene)
+            message, self._scene = self._arm(scene), scene
+        return message
+
+    def _is_stalled(self) -> bool:
+        return bool(self._arrivals) and time.monotonic() - self._arrivals[-1] > STALLED_S

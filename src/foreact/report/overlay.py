@@ -49,7 +49,7 @@ class Overlay:
     """
 
     def __init__(self, zones: Scene | ZoneLike | Iterable[ZoneLike] | None = None) -> None:
-        self._scene = Scene.of(zones)
+        self.scene = Scene.of(zones)
         self._crossings: Counter[tuple[str | None, str | None]] = Counter()
         self._first_size: tuple[int, ...] | None = None
         self._events: deque[tuple[float, Event]] = deque(maxlen=3)  # and when it was told
@@ -80,11 +80,11 @@ class Overlay:
         self, canvas: Image, first_size: tuple[int, ...], result: Result, size: int, width: int
     ) -> None:
         scale = np.divide(canvas.shape[1::-1], first_size)
-        for mask in self._scene.masks:
+        for mask in self.scene.masks:
             draw_mask(canvas, mask * scale)
-        for name, corners in outlines(self._scene.zones, first_size, canvas.shape[1::-1]).items():
+        for name, corners in outlines(self.scene.zones, first_size, canvas.shape[1::-1]).items():
             _draw_zone(canvas, name, np.array(corners), result, size, width)
-        for line in self._scene.lines:
+        for line in self.scene.lines:
             ends = line.ends * scale
             draw_gate(canvas, ends, width)
             forward, backward = (self._crossings[line.name, way] for way in ("forward", "backward"))

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from foreact.core.progress import Faults
 
 PIECE = "video"  # in a name, in place of an event's kind
+ROUTINE = "routine"  # likewise, for an event that raised no alert
 LEAP_S = 120.0
 DAY_S = 86_400.0
 _NAME = re.compile(r"(\d{8}-\d{6}-[a-z]+-[0-9a-f]{8})([0-9a-f]{6})\.(?:jpg|mp4)")
@@ -40,7 +41,7 @@ def is_record(name: str) -> bool:
 def remove_oldest(out: Path, cameras: Iterable[str], before: float, max_bytes: float) -> float:
     """Removes what is older than a Unix time, and then what does not fit. Returns the room left.
 
-    Unbroken recordings go before any alert's evidence.
+    Unbroken recordings and routine events go before any alert's evidence.
     """
     files = sorted(_records_in(out, cameras))
     room = max_bytes - sum(file.size for file in files if file.time >= before)
@@ -87,7 +88,7 @@ def _records_in(out: Path, cameras: Iterable[str]) -> Iterator[_File]:
             for entry in entries:
                 if is_record(entry.name) and entry.is_file(follow_symlinks=False):
                     facts = entry.stat()
-                    is_evidence = f"-{PIECE}-" not in entry.name
+                    is_evidence = entry.name.split("-")[2] not in (PIECE, ROUTINE)
                     yield _File(is_evidence, facts.st_mtime, facts.st_size, entry.path)
 
 

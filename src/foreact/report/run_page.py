@@ -20,7 +20,7 @@ from foreact.report.run_folder import (
     read_record,
     read_results,
 )
-from foreact.report.shapes import outlines
+from foreact.report.shapes import scene_shapes
 
 PART_BYTES = 2**19
 
@@ -43,16 +43,17 @@ def write_page(folder: Path, record: RunRecord | None = None) -> Path:
         starts_s.append(times_s[0])
         frames, end_s = frames + len(lines), round(times_s[-1] + 1 / record.rate, 6)
     scene = record.scene()
-    shapes = (*scene.lines, *scene.zones)
+    zones = scene.zones
     run = {
         "size": record.size,
         "horizon": record.horizon,
         "category": record.detector_class,
-        "zones": [zone.name for zone in scene.zones],
+        "zones": [zone.name for zone in zones],
         "lines": [line.name for line in scene.lines],
         "plan": timeline.plan.layout(scene),
+        "shapes": scene_shapes(scene),
         "views": [
-            {"start": start_s, "size": size, "zones": outlines(shapes, record.size, size)}
+            {"start": start_s, "size": size}
             for start_s, size in [(0.0, record.size), *record.size_changes]
             if record.size and size
         ],

@@ -1,13 +1,14 @@
 """The lines of the overlay. Each has a dark edge, so that it shows on any ground."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import cv2
 import numpy as np
 
 from foreact.core.arrays import Floats, Image
 from foreact.core.results import Actor, Box
-from foreact.core.scene import Line
+from foreact.core.scene import Scene
 from foreact.core.skeleton import LIMBS, SEEN_SCORE
 from foreact.core.zone import Zone, filled
 from foreact.report.colours import INK, MUTED, PAPER, Colour
@@ -17,12 +18,26 @@ _SHIFT = 4  # OpenCV draws at sixteenths of a pixel, which keeps slow movement s
 
 
 def outlines(
-    shapes: Iterable[Zone | Line], first_size: tuple[int, ...], size: tuple[int, ...]
+    zones: Iterable[Zone], first_size: tuple[int, ...], size: tuple[int, ...]
 ) -> dict[str, list[list[float]]]:
-    """Each one's points on a picture of `size`. They were given for the first picture."""
+    """Each zone's corners on a picture of `size`. They were given for the first picture."""
     scale = np.divide(size, first_size)
-    points = {s.name: s.ends if isinstance(s, Line) else s.corners for s in shapes}
-    return {name: (np.array(own) * scale).tolist() for name, own in points.items()}
+    return {zone.name: (np.array(zone.corners) * scale).tolist() for zone in zones}
+
+
+def scene_shapes(scene: Scene) -> list[dict[str, Any]]:
+    """For a page to draw. `text` is what the shape's option takes."""
+    texts = scene.texts()
+    drawn = {
+        "zones": [(zone.name, zone.corners) for zone in scene.zones],
+        "lines": [(line.name, line.ends) for line in scene.lines],
+        "masks": [("", mask) for mask in scene.masks],
+    }
+    return [
+        {"kind": kind, "name": name, "points": points, "text": text}
+        for kind, shapes in drawn.items()
+        for (name, points), text in zip(shapes, texts[kind], strict=True)
+    ]
 
 
 def snapped(canvas: Image, box: Box) -> list[int]:

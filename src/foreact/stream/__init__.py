@@ -19,7 +19,7 @@ from foreact.core.scene import LineLike, MaskLike, Scene
 from foreact.core.tube import PERSON, Tube
 from foreact.core.zone import ZoneLike
 from foreact.stream.parts import Options, action_names, assemble
-from foreact.stream.people import People
+from foreact.stream.people import People, check_actions
 from foreact.tracking.track import Track
 
 MAX_HORIZON_S = 60.0
@@ -83,6 +83,7 @@ class Stream:
         self._people = People(self.parts, self.scene, horizon)
         self.detector_class, self._on_event = detector_class, on_event
         self._frame: Frame | None = None
+        self._first_size: tuple[int, int] | None = None
         self._index, self._time_s = -1, -math.inf
 
     @property
@@ -109,6 +110,23 @@ class Stream:
     def has_events(self) -> bool:
         return self._people.has_events
 
+    def check_redrawn(self, scene: Scene) -> None:
+        """Raises what `redraw` would."""
+        if self.parts.detector is None and scene != self.scene:
+            raise SettingError("This model follows no people. Start it with a zone, or a line.")
+        check_actions(scene.zones, self.parts)
+        if self._first_size:
+            scene.check_fits(self._first_size)
+
+    def redraw(self, scene: Scene) -> None:
+        """From the next frame on, watch the zones, lines and masks of `scene`. Everyone keeps
+        their id. Any thread may call it.
+        """
+        self.check_redrawn(scene)
+        self.scene = copy.replace(scene, ground=self.scene.ground, rotate=self.scene.rotate)
+        self.zones = scene.zones
+        self._people.has_events |= self.parts.detector is not None
+
     def step(self, image: Image, time_s: float, detections: Any = None) -> Result:
         """Take the next frame, an (H, W, 3) uint8 RGB array, and its time in seconds.
 
@@ -116,7 +134,9 @@ class Stream:
         """
         parts, image = self.parts, self.scene.turned(_checked(image))
         if self._frame is None:
-            self.scene.check_fits((image.shape[1], image.shape[0]))
+            self._first_size = image.shape[1], image.shape[0]
+            self.scene.check_fits(self._first_size)
+        self._people.watch(self.scene)
         given = None if detections is None else Detections.of(detections)
         frame = self._frame = Frame(self._advance(time_s), float(time_s), image)
         found = parts.detector.step(frame) if given is None and parts.detector else given

@@ -34,7 +34,7 @@ Action = tuple[str | None, float | None]  # a name and its chance, when the reco
 
 class People:
     def __init__(self, parts: Parts, scene: Scene, horizon_s: float) -> None:
-        _check_actions(scene.zones, parts)
+        check_actions(scene.zones, parts)
         self._scene = scene
         self._first_size: tuple[int, int] | None = None
         self.tracks: list[Track] = []
@@ -43,13 +43,22 @@ class People:
         self._ahead_s = np.linspace(0, horizon_s, 1 + math.ceil(horizon_s / FUTURE_STEP_S))[1:]
         self._forecaster = SceneForecaster(parts.forecaster, self._ahead_s, scene.ground)
         self._zones = ZoneMonitor(scene.zones, self._ahead_s)
-        self._lines = list(map(LineMonitor, scene.lines))
+        self._lines = {line: LineMonitor(line) for line in scene.lines}
         self._falls = FallMonitor(parts.everyday.classes) if parts.everyday else None
         self.has_events = bool(scene.zones or scene.lines or self._falls)
 
     @property
     def down(self) -> list[int]:
         return self._falls.down if self._falls else []
+
+    def watch(self, scene: Scene) -> None:
+        """Change to these zones, lines and masks, if they are others."""
+        if scene is not self._scene:
+            self._scene, size = scene, self._first_size
+            self._zones.redraw(scene.zones, size)
+            self._lines = {
+                line: self._lines.get(line) or LineMonitor(line, size) for line in scene.lines
+            }
 
     def step(
         self, frame: Frame, detections: Detections | None, *, trusted: bool
@@ -72,7 +81,7 @@ class People:
         doing = list(map(_doing, actions, intents, strict=True))
         outlooks, happened = self._zones.step(frame, shown, doing, forecast)
         events += happened
-        for line in self._lines:
+        for line in self._lines.values():
             events += line.step(frame, shown)
 
         times_s = (frame.time_s + self._ahead_s).round(6).tolist()
@@ -173,7 +182,7 @@ def _placed(actor: Actor, located: tuple[Floats, Floats]) -> Actor:
     )
 
 
-def _check_actions(zones: Sequence[Zone], parts: Parts) -> None:
+def check_actions(zones: Sequence[Zone], parts: Parts) -> None:
     known = [
         *(parts.recogniser.classes if parts.recogniser else ()),
         *(parts.intents.classes["now"] if parts.intents else ()),

@@ -132,8 +132,8 @@ def check_discovery(retained):
 def check_page(running):
     with browser.chromium() as chromium, browser.visit(chromium, running.url, width=360) as page:
         expect(page.locator("#state")).to_have_text("Watching, with faults")
-        expect(page.locator("#cameras .offline h2")).to_have_text("yardoffline")
-        page.wait_for_function("() => document.querySelector('.online img')?.naturalWidth === 380")
+        expect(page.locator("#cameras .offline h2")).to_have_text("yardOffline")
+        page.wait_for_function("() => document.querySelector('.online canvas')?.width === 380")
         row = page.locator("#events li", has_text=f"entered {ZONE}").last
         clip = row.get_by_role("link", name="Clip").get_attribute("href")
     assert b"ftyp" in running.get(clip)[:16]

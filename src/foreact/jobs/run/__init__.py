@@ -15,11 +15,13 @@ from foreact.core.results import Result
 from foreact.core.scene import Scene
 from foreact.jobs.parallel import Parallelism
 from foreact.jobs.run import outputs
-from foreact.jobs.run.folders import InTheWayError, RunFolders, root_folder
+from foreact.jobs.run.folders import RUNS, InTheWayError, RunFolders, root_folder
 from foreact.jobs.run.pipeline import Pipeline
 from foreact.jobs.run.sources import Origin, SourceLike, expand, origin_of, videos_in
 from foreact.report.blur import check_blur
 from foreact.stream import Stream
+
+HISTORY = "history"  # the live page's folder
 
 Models = ModelLike | Sequence[ModelLike] | None
 
@@ -91,6 +93,8 @@ def run(
     def write_results(pipeline: Pipeline, progress: Progress) -> None:
         with ExitStack() as stack:
             stack.enter_context(closing(pipeline.steps))
+            if server:  # a zone may be drawn later, so there may be events
+                pipeline.stream.redraw(pipeline.stream.scene)
             steps = pipeline.start()  # before anything is written
             wanted = [outputs.json_lines(pipe)] if pipe else []
             if folders:
@@ -137,7 +141,7 @@ def run(
                 inputs,
                 collection=bool(collection),
                 overwrite=overwrite,
-                has_zones=bool(scene.zones or scene.lines),
+                has_zones=bool(scene.zones or scene.lines or serve),
                 job=job,
             )
             stack.enter_context(folders)
@@ -145,7 +149,10 @@ def run(
             from foreact.report.live import LiveServer
 
             title = collection or origins[0].name
-            server = LiveServer(title, zones=scene, host=host, port=port, token=token)
+            records = None  # only someone who keeps a camera's video gets its clips kept too
+            if root and video and not collection and not origins[0].path:
+                records = root / HISTORY if out else RUNS / f"{origins[0].stem}-{HISTORY}"
+            server = LiveServer(title, host=host, port=port, token=token, records=records)
             stack.enter_context(server)
         finished = folders.finished if folders else ()
         left = [index for index, origin in enumerate(origins) if origin not in finished]

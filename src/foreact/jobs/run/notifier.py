@@ -43,6 +43,7 @@ class Notifier:
         def post(event: Event, step: FrameResult | None) -> None:
             picture, actor = None, actor_of(event, step and step.result)
             if step and step.image is not None:
+                overlay.scene = pipeline.stream.scene
                 picture = to_jpeg(overlay.draw(step.image, step.result))
             text = describe(event, actor, pipeline.stream.detector_class)
             message = alert(event._replace(camera=pipeline.origin.name), text, picture)

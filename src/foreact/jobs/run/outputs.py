@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import shlex
 import shutil
 import tempfile
 import time
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING, TextIO
 from foreact.core.checksums import checksum, set_aside
 from foreact.core.errors import DiskFullError
 from foreact.core.progress import Progress, log
+from foreact.core.scene import Scene
 from foreact.core.signals import is_stopping, uninterrupted
 from foreact.core.writing import explaining_full_disk
 from foreact.events.cameras import clock_time
@@ -71,7 +73,17 @@ def live_page(server: LiveServer, pipeline: Pipeline) -> Iterator[Output]:
             time.sleep(max(0.0, -delay_s))
         server.publish(step.result, step.image, max(0.0, delay_s), live.dropped if live else 0)
 
+    def arm(scene: Scene) -> str:
+        pipeline.stream.redraw(scene)
+        texts = scene.texts()
+        shapes = (("--zone", "zones"), ("--line", "lines"), ("--mask", "masks"))
+        options = shlex.join(f"{flag}={text}" for flag, kind in shapes for text in texts[kind])
+        log.info(message := f"To start like this again, give: {options or 'no zone, line or mask'}")
+        return message
+
+    server.follow(pipeline.origin.name, pipeline.stream.scene, arm)
     log.info(f"Watch it at {server.url}")
+    server.log_edit_url()
     yield publish
 
 
@@ -116,6 +128,7 @@ def _annotated_video(path: Path, pipeline: Pipeline, live_gb: float) -> Iterator
         nonlocal full
         if step.image is None or full:
             return
+        overlay.scene = pipeline.stream.scene  # the live page may change it
         writer.write(overlay.draw(step.image, step.result), step.result.time)
         if full := bool(pipeline.live) and writer.bytes_written > live_gb * 1e9:
             log.warning(
@@ -139,6 +152,8 @@ def _record(
     def save() -> None:
         if live:
             record.dropped, record.gaps = live.dropped, list(live.gaps)
+        for name, texts in pipeline.stream.scene.texts().items():  # the live page may change them
+            setattr(record, name, texts)
         record.save(folder)
 
     def count(step: FrameResult) -> None:

@@ -41,7 +41,7 @@ def watch(site: str | Path, *, check: bool = False) -> None:
         with suppress(OSError):
             sweep_drafts(startup.out)
         # One more than the cores, so that even on one core a slow camera cannot hold up the rest.
-        watcher = Watcher(startup.out, startup.workers or core_count() + 1, faults)
+        watcher = Watcher(path, startup.out, startup.workers or core_count() + 1, faults)
         stack.enter_context(closing(watcher))
         if startup.serve:
             stack.enter_context(_server(startup, path.stem, watcher))
@@ -59,12 +59,15 @@ def watch(site: str | Path, *, check: bool = False) -> None:
 
 
 def _server(startup: Startup, title: str, watcher: Watcher) -> Server:
-    require_extra("serve", "The page", "starlette", "uvicorn", "prometheus_client")
-    from foreact.report.site_app import site_answers
+    require_extra("serve", "The page", "starlette", "uvicorn", "prometheus_client", "tomlkit")
+    from foreact.report.live_routes import page_answers, page_changes
+    from foreact.report.site_routes import site_answers
 
     token = startup.token or os.getenv("FOREACT_TOKEN")
-    server = Server(site_answers(title, startup.out, watcher), startup.host, startup.port, token)
+    answers = page_answers(title, watcher) | site_answers(watcher)
+    server = Server(answers, startup.host, startup.port, token, page_changes(watcher))
     log.info(f"Watch it at {server.url.partition('?')[0] + '?token=***' if token else server.url}")
+    server.log_edit_url()
     return server
 
 

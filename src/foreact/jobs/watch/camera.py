@@ -11,7 +11,7 @@ from typing import NamedTuple, cast
 
 from foreact.core.addresses import masked
 from foreact.core.arrays import Image
-from foreact.core.errors import ForeactError, VideoError
+from foreact.core.errors import ForeactError, SettingError, VideoError
 from foreact.core.frame import Frame
 from foreact.core.progress import log
 from foreact.core.results import Event, Result
@@ -22,7 +22,9 @@ from foreact.jobs.watch.turns import Share, Turns
 from foreact.report.alerts import zones_of
 from foreact.report.clips import Clipper, Picture
 from foreact.report.overlay import Overlay
+from foreact.report.shot import Shot
 from foreact.report.status import CameraStatus, Presence
+from foreact.stream import Stream
 from foreact.video.live import RETRY_S, LiveSource
 from foreact.video.pictures import to_jpeg
 from foreact.video.stillness import Stillness
@@ -53,6 +55,8 @@ class Camera:
         self.plan, self.monitor, self.clipper = plan, monitor, clipper
         self.result: Result | None = None  # the newest
         self.picture: bytes | None = None  # of that result
+        self.shot: Shot | None = None  # the same without the overlay
+        self.stream: Stream | None = None
         self.problem: str | None = None
         self._turns, self._share, self._tell = turns, Share(), tell
         self._live: LiveSource | None = None
@@ -74,6 +78,20 @@ class Camera:
         self._stop.set()
         if live := self._live:
             live.close()
+
+    def adopt(self, plan: CameraPlan) -> bool:
+        """Go on with `plan` and the same tracks, if at most its zones, lines and masks differ."""
+        if plan.but_for_shapes() != self.plan.but_for_shapes():
+            return False
+        if plan != self.plan:
+            if self.stream is None or self.problem or self.has_ended:
+                return False
+            try:
+                self.stream.redraw(plan.scene)
+            except SettingError:  # a fresh start may do, and else reports it
+                return False
+            self.plan = plan
+        return True
 
     def join(self, until: float) -> None:
         self._thread.join(max(0.0, until - time.monotonic()))
@@ -138,7 +156,8 @@ class Camera:
 
     def _watch(self, pipeline: Pipeline) -> None:
         stream, live = pipeline.stream, pipeline.live
-        overlay, stillness = Overlay(stream.scene), Stillness()
+        overlay, stillness, first_size = Overlay(), Stillness(), None
+        self.stream = stream
         # A file is analysed whole, as by `run`, and a procedure's clock runs in an empty room too.
         may_rest = bool(live) and not stream.parts.anticipator
         seen_s, analysed_s = 0.0, -math.inf
@@ -158,8 +177,10 @@ class Camera:
                     if not may_rest or stillness.has_changed(frame.image, anyway=is_due):
                         step, analysed_s = pipeline.step(frame), frame.time_s
                         seen_s = frame.time_s if step.result.actors or stream.down else seen_s
+                        overlay.scene, first_size = stream.scene, first_size or step.size
                         picture = to_jpeg(overlay.draw(cast(Image, step.image), step.result))
                 if step:
+                    self.shot = Shot(step.result, step.image, overlay.scene, first_size, arrived_at)
                     self._publish(step.result, picture, stream.down)
                 self._frames, done_at = self._frames + 1, time.monotonic()
                 self._delay_s, self._spent_s = (

@@ -4,7 +4,7 @@ import inspect
 import itertools
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, get_args
@@ -66,6 +66,11 @@ class CameraPlan:
     scene: Scene = field(compare=False)
     actions: tuple[str, ...] = field(compare=False)  # that its models know
 
+    def but_for_shapes(self) -> CameraPlan:
+        """What a camera must restart for."""
+        shapes = ("zones", "lines", "masks")
+        return replace(self, options={k: v for k, v in self.options.items() if k not in shapes})
+
     def open(self) -> Pipeline:
         origin = origin_of(self.source)
         # A camera's duration runs on through its outages, so no single link may count it.
@@ -97,9 +102,9 @@ class Site:
         return list(dict.fromkeys(service for rule in self.rules for service in rule.notify))
 
 
-def read_site(path: Path) -> Site:
-    """Paths in the file are relative to its folder."""
-    file = SiteFile(path)
+def read_site(path: Path, text: str | None = None) -> Site:
+    """Paths in the file are relative to its folder. `text` stands in for what it holds."""
+    file = SiteFile(path, text)
     file.check_keys((), (*_SITE_KEYS, *_CAMERA_KEYS))
     if file.get(("cluster",)):
         raise file.error(("cluster",), "cameras are watched in one process. Leave it out.")
@@ -108,7 +113,7 @@ def read_site(path: Path) -> Site:
     cameras = {name: _camera(file, name) for name in camera_names(file)}
     rules = [_rule(file, place, cameras) for place in file.items(("alerts",))]
     for name in cameras:
-        if notify := _services(file, _own_or_shared(file, name, "notify")):
+        if notify := _services(file, own_or_shared(file, name, "notify")):
             rules.append(Rule(notify, cameras=(name,)))
     return Site(
         _startup(file),
@@ -161,7 +166,7 @@ def _camera(file: SiteFile, name: str) -> CameraPlan:
     for key in file.get(table, dict).keys() & set(_SITE_KEYS):
         raise file.error((*table, key), "is for the whole site. Move it above the first table.")
     file.check_keys(table, ("source", *_CAMERA_KEYS))
-    places = {key: _own_or_shared(file, name, key) for key in _CAMERA_KEYS}
+    places = {key: own_or_shared(file, name, key) for key in _CAMERA_KEYS}
     origin = _origin(file, table)
     models = tuple(_model(file, place) for place in file.items(places["model"]))
     options = {
@@ -224,7 +229,7 @@ def _blaming_an_option(
     raise file.error(otherwise, problem)
 
 
-def _own_or_shared(file: SiteFile, camera: str, key: str) -> Place:
+def own_or_shared(file: SiteFile, camera: str, key: str) -> Place:
     return ("cameras", camera, key) if key in file.get(("cameras", camera)) else (key,)
 
 

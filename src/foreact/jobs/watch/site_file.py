@@ -25,10 +25,11 @@ Place = tuple[str | int, ...]  # the keys and positions that lead to a value
 
 
 class SiteFile:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, text: str | None = None) -> None:
+        """`text` stands in for what the file holds."""
         self.path = path
         self._secrets: set[str] = set()
-        text = read_text(path, MAX_BYTES)
+        text = self.text = read_text(path, MAX_BYTES) if text is None else text
         self._lines = re.split(r"\r\n?|\n", text)
         try:
             self._content = self._filled(tomllib.loads("\n".join(self._lines)), ())

@@ -1,6 +1,6 @@
 // The top guesses for one frame.
 
-import { byId, colourOf, doing, el, percent } from "foreact/dom.js";
+import { byId, colourOf, el, percent } from "foreact/dom.js";
 
 const HEADINGS = { now: "Now", next: "Next", goal: "Goal" };
 
@@ -27,20 +27,29 @@ export function intentOf(holder, count) {
 
 const zonesOf = (actor, state) => Object.entries(actor.zones ?? {}).filter(([, its]) => its[state]);
 
-export const warningsOf = (actor) =>
-  zonesOf(actor, "warning").map(
-    ([zone, { eta }]) => `→ ${zone}${eta === null ? "" : ` in ${eta.toFixed(1)} s`}`,
-  );
+function whenOf(eta) {
+  if (eta === null) return "";
+  return eta < 0.1 ? " any moment" : ` in ${eta.toFixed(1)} s`;
+}
 
+export const warningsOf = (actor) =>
+  zonesOf(actor, "warning").map(([zone, { eta }]) => `→ ${zone}${whenOf(eta)}`);
+
+/** Each percentage stands beside the guess that it is the chance of. */
 function describe(actor) {
-  const score = actor.now?.[0]?.score ?? actor.action_score;
-  const notes = [...warningsOf(actor), ...zonesOf(actor, "inside").map(([zone]) => `in ${zone}`)];
+  const more = (kind, text) => el("span", { class: `more ${kind}` }, text);
+  const guess = (label, [best] = []) =>
+    best ? more("note", `${label}: ${best.action ?? best.goal} ${percent(best.score)}`) : "";
+  const inside = zonesOf(actor, "inside").map(([zone]) => zone);
   return [
     el("b", { class: "badge", style: `--colour: ${colourOf(actor.id)}` }, actor.id),
-    el("span", { class: "what" }, doing(actor) ?? "person"),
-    ...(actor.goal?.length ? [el("span", { class: "note" }, `goal: ${actor.goal[0].goal}`)] : []),
-    ...notes.map((note) => el("span", { class: "alert" }, note)),
-    el("span", { class: "note" }, percent(doing(actor) ? score : actor.score)),
+    el("span", { class: "what" }, actor.action ?? actor.category ?? "person"),
+    actor.action ? el("span", { class: "note" }, percent(actor.action_score)) : "",
+    guess("step", actor.now),
+    actor.next?.[0]?.action === actor.action ? "" : guess("next", actor.next),
+    guess("goal", actor.goal),
+    ...warningsOf(actor).map((note) => more("alert", note)),
+    inside.length ? more("alert", `in ${inside.join(", ")}`) : "",
   ];
 }
 

@@ -7,7 +7,7 @@ import { Player } from "foreact/player.js";
 import { Results } from "foreact/results.js";
 import { centreOf, Stage } from "foreact/stage.js";
 import { Timeline } from "foreact/timeline.js";
-import { ZoneTool } from "foreact/zone-tool.js";
+import { ShapeTool } from "foreact/shape-tool.js";
 
 const NUDGE_S = 0.001; // a video rounds its times, so aim just inside a frame
 const NEAR_S = 0.13; // how far apart a forecast and a later box may be, to be compared
@@ -81,11 +81,11 @@ async function draw(result) {
   byId("scrub").value = result.time;
   byId("position").textContent = `${clock(result.time)} · frame ${result.frame}`;
   if (!stage) return;
-  const { size, zones } = run.views[indexAt(run.views, result.time, ({ start }) => start)];
+  const { size } = run.views[indexAt(run.views, result.time, ({ start }) => start)];
   stage.resize(size, run.size);
   stage.clear();
   plan?.show(result, id, [run.size[0] / size[0], run.size[1] / size[1]]);
-  if (!player.showsVideo) stage.drawResult(result, zones);
+  if (!player.showsVideo) stage.drawResult(result, run.shapes);
   if (actor) stage.drawForecast(actor, truth);
 }
 
@@ -154,7 +154,8 @@ for (const event of run.events) {
   byId("events").append(row);
 }
 if (stage) {
-  const zoneTool = new ZoneTool();
+  const zoneTool = new ShapeTool(stage);
+  zoneTool.use(run.shapes);
   byId("stage").onclick = (click) => {
     if (zoneTool.active) zoneTool.add(stage.pointOf(click));
     else toggle(stage.personAt(click, shown.result?.actors ?? []));

@@ -1,12 +1,31 @@
 // What is drawn over the picture. Every coordinate is in source pixels.
 
-import { byId, colourOf, doing, el, svg } from "foreact/dom.js";
+import { byId, colourOf, doing, el, shared, svg } from "foreact/dom.js";
 import { warningsOf } from "foreact/panel.js";
+
+/** @import { Actor, Result, Shape } from "./types.js" */
 
 export const centreOf = ([x1, y1, x2, y2]) => [(x1 + x2) / 2, (y1 + y2) / 2];
 const areaOf = ([x1, y1, x2, y2]) => (x2 - x1) * (y2 - y1);
 const outline = ([x1, y1, x2, y2]) => `M${x1},${y1}H${x2}V${y2}H${x1}Z`;
 const path = (d, kind, colour = "") => svg("path", { d, class: kind, color: colour || "inherit" });
+
+const isBusy = ({ kind, name }, actors) =>
+  kind === "zones" && actors.some(({ zones }) => zones?.[name]?.warning || zones?.[name]?.inside);
+
+/** The limbs whose two joints are seen. @param {Actor} actor */
+const skeleton = ({ pose }) =>
+  (pose ? shared.limbs : [])
+    .map((limb) => limb.map((joint) => pose[joint]))
+    .filter((ends) => ends.every(([, , score]) => score >= shared.seenScore))
+    .map(([[x1, y1], [x2, y2]]) => `M${x1},${y1}L${x2},${y2}`)
+    .join("");
+
+function forwardArrow([[x1, y1], [x2, y2]], size) {
+  const [x, y] = centreOf([x1, y1, x2, y2]);
+  const [dx, dy] = [x2 - x1, y2 - y1].map((side) => (side * size) / Math.hypot(x2 - x1, y2 - y1));
+  return `M${x + dx},${y + dy}L${x - 2 * dy},${y + 2 * dx}L${x - dx},${y - dy}`;
+}
 
 /** Raise each label that would hide an earlier one, by two lines at most, or else shorten it. */
 function spreadOut(tags) {
@@ -64,30 +83,51 @@ export class Stage {
     byId("tags").replaceChildren();
   }
 
-  /** For a picture that has no overlay of its own. */
-  drawResult({ actors }, zones) {
-    for (const [name, corners] of Object.entries(zones)) {
-      const alert = actors.some(({ zones }) => zones?.[name]?.warning || zones?.[name]?.inside);
-      byId("marks").append(path(`M${corners.join("L")}Z`, alert ? "zone alarm" : "zone"));
-      const lowest = corners.reduce((a, b) => (b[1] > a[1] ? b : a));
-      this.#tag(lowest, el("span", { class: alert ? "alarm" : "" }, name));
+  /** For a picture that has no overlay of its own. @param {Result} result @param {Shape[]} shapes */
+  drawResult(result, shapes = []) {
+    for (const shape of shapes) {
+      const points = this.#scaled(shape);
+      const kind = { zones: "zone", lines: "line", masks: "mask" }[shape.kind];
+      const alarm = isBusy(shape, result.actors) ? " alarm" : "";
+      const arrow = kind === "line" ? forwardArrow(points, this.size[0] / 80) : "";
+      byId("marks").append(path(`M${points.join("L")}Z${arrow}`, kind + alarm));
     }
-    // Warnings get their room first.
-    for (const actor of actors.toSorted((a, b) => warningsOf(b).length - warningsOf(a).length)) {
-      const [colour, action] = [colourOf(actor.id), doing(actor)];
+    for (const actor of result.actors) {
+      const colour = colourOf(actor.id);
       const feet = [actor, ...actor.future].map(({ box }) => [centreOf(box)[0], box[3]]);
       byId("marks").append(
         path(outline(actor.box), "box", colour),
+        path(skeleton(actor), "pose", colour),
         path(`M${feet.join("L")}`, "trail", colour),
         path(`M${feet.at(-1)}h0`, "dot", colour),
       );
+    }
+    this.drawLabels(result, shapes);
+  }
+
+  /** In the page's own lettering, which stays legible however small the picture is. */
+  drawLabels({ actors }, shapes) {
+    // Warnings get their room first, and the shapes' names last.
+    for (const actor of actors.toSorted((a, b) => warningsOf(b).length - warningsOf(a).length)) {
+      const action = doing(actor);
       const name = action ? `${actor.id} · ${action}` : `person ${actor.id}`;
       const warnings = warningsOf(actor).map((note) => el("span", { class: "alarm" }, note));
-      const label = el("span", { style: `background: ${colour}` }, name);
+      const label = el("span", { style: `background: ${colourOf(actor.id)}` }, name);
       if (!warnings.length) label.dataset.short = actor.id;
-      this.#tag(actor.box, ...warnings, label);
+      this.#tag(actor.box, ...warnings.slice(0, 2), label);
+    }
+    for (const shape of shapes.filter(({ name }) => name)) {
+      const points = this.#scaled(shape);
+      const corner = [Math.min(...points.map(([x]) => x)), Math.max(...points.map(([, y]) => y))];
+      const place = shape.kind === "lines" ? points.find(([, y]) => y === corner[1]) : corner;
+      this.#tag(place, el("span", { class: isBusy(shape, actors) ? "alarm" : "" }, shape.name));
     }
     spreadOut([...byId("tags").children]);
+  }
+
+  #scaled({ points }) {
+    const scaled = (at, axis) => (at * this.size[axis]) / this.zoneSize[axis];
+    return points.map((point) => point.map(scaled));
   }
 
   /** Dim all but one person, and show their forecast. `truth` is their later boxes. */
