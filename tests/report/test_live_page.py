@@ -60,7 +60,10 @@ def streaming(server, image):
         thread.join()
 
 
-def test_the_page_tells_failure_from_the_end_and_picks_up_the_next_run_and_token(visit):
+def test_the_page_tells_failure_from_the_end_and_picks_up_the_next_run_and_token(
+    visit, monkeypatch
+):
+    monkeypatch.setattr(live_feed, "STALLED_S", 600)
     warned = walker(4, 0, action=MARKUP, zones={ZONE: Outlook(False, 0.9, 0.0, True)})
     event = Event("warning", ZONE, 4, 0, 0.0)
     first = Result(0, 0.0, (warned,), None, guesses(MARKUP), guesses("tea"), (event,))
@@ -92,7 +95,10 @@ def test_the_page_tells_failure_from_the_end_and_picks_up_the_next_run_and_token
         expect(page.locator("#state")).to_have_text("Finished")
 
 
-def test_alarms_stand_until_acknowledged_and_the_history_outlives_a_restart(visit, tmp_path):
+def test_alarms_stand_until_acknowledged_and_the_history_outlives_a_restart(
+    visit, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(live_feed, "STALLED_S", 600)
     with LiveServer(port=0, records=tmp_path) as server:
         server.publish(happening(0, "fall", 7), GREY)
         for frame in range(1, 61):

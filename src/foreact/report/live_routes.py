@@ -70,7 +70,7 @@ def page_answers(title: str, watched: Watched) -> Answers:
     def view(request: Request) -> Response:
         viewer, archive = _Viewer.model_validate(dict(request.query_params)), watched.archive
         alarms = archive.alarms.open(zones=viewer.zones) if archive else []
-        gravest = sorted(reversed(alarms), key=lambda entry: entry.gravity, reverse=True)
+        gravest = sorted(alarms, key=lambda entry: entry.gravity)[::-1]
         return JSONResponse(
             watched.view()
             | {

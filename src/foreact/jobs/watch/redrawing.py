@@ -14,6 +14,8 @@ from foreact.stream import Stream
 
 def save_redrawing(path: Path, camera: str, change: Redrawing, stream: Stream) -> CameraPlan:
     """The camera's new plan. Nothing is written unless the file and `stream` would take it."""
+    if "${" in change.text:  # the file would fill in a secret, and the page would show it
+        raise SettingError("A name cannot hold ${. Choose another.")
     file = SiteFile(path)
     if not isinstance(file.get(("cameras", camera)), dict):
         raise SettingError(f"{path}: no longer has the camera {camera!r}.")

@@ -34,7 +34,10 @@ export function entryRow(entry, { namesCamera, acknowledge }) {
   return el(
     "li",
     { class: `entry-row gravity-${gravity}${open ? " open" : ""}` },
-    link("picture", kept.includes("picture") && el("img", { alt: "Picture", loading: "lazy", src })),
+    link(
+      "picture",
+      kept.includes("picture") && el("img", { alt: "Picture", loading: "lazy", src }),
+    ),
     el(
       "div",
       {},

@@ -37,7 +37,10 @@ export class History {
   #show({ events, more }, address, otherwise) {
     reconcile(byId("events"), this.#rows, events, versionOf, this.makeRow);
     byId("quiet").textContent = events.length ? "" : otherwise;
-    const link = (shown, before) => ({ hidden: !shown, href: `#${queryOf({ ...address, before })}` });
+    const link = (shown, before) => ({
+      hidden: !shown,
+      href: `#${queryOf({ ...address, before })}`,
+    });
     Object.assign(byId("older"), link(more, events.at(-1)?.key));
     Object.assign(byId("newest"), link(address.before, null));
   }

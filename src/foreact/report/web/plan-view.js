@@ -47,7 +47,12 @@ export class PlanView {
           svg("path", { d: `M${[place, ...ahead].join("L")}`, class: "forecast" }),
           svg("circle", { cx: place[0], cy: place[1], r: 0.85 * this.unit }),
           this.#text(place, 0, id, "number"),
-          this.#text(place, 1.6, speed === null || !roomy ? "" : `${speed.toFixed(1)} m/s`, "speed"),
+          this.#text(
+            place,
+            1.6,
+            speed === null || !roomy ? "" : `${speed.toFixed(1)} m/s`,
+            "speed",
+          ),
         );
       });
     this.#people.replaceChildren(...marks);

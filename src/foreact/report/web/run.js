@@ -5,9 +5,9 @@ import { Panel } from "foreact/panel.js";
 import { PlanView } from "foreact/plan-view.js";
 import { Player } from "foreact/player.js";
 import { Results } from "foreact/results.js";
+import { ShapeTool } from "foreact/shape-tool.js";
 import { centreOf, Stage } from "foreact/stage.js";
 import { Timeline } from "foreact/timeline.js";
-import { ShapeTool } from "foreact/shape-tool.js";
 
 const NUDGE_S = 0.001; // a video rounds its times, so aim just inside a frame
 const NEAR_S = 0.13; // how far apart a forecast and a later box may be, to be compared

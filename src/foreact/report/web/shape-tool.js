@@ -125,7 +125,10 @@ export class ShapeTool {
     byId("zone-save").disabled = byId("zone-copy").disabled = !isReady;
     byId("zone-name").hidden = kind === "masks";
     const draft = `Not watched ${this.#save ? "until you save it" : "in this run"}.`;
-    this.#say(problem || `${isReady ? draft : "Arrow keys and Enter work too."} ${HINTS[kind]}`, problem);
+    this.#say(
+      problem || `${isReady ? draft : "Arrow keys and Enter work too."} ${HINTS[kind]}`,
+      problem,
+    );
     const dot = (point, more) => svg("path", { d: `M${point}h0`, class: `dot ${more}` });
     byId("draft").replaceChildren(
       svg("polygon", { points: (kind === "lines" ? points : polygonOf(points)).join(" ") }),
