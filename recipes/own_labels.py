@@ -1,104 +1,189 @@
-"""The new user's trial: 20 J-HMDB clips of 3 classes as a CVAT export, then the manual's commands.
+"""A new user's trial: five clips for each of three classes, no boxes, and `train --from default`.
 
-python recipes/own_labels.py JHMDB OUT [--trials N]
+python -m recipes.own_labels DATA OUT [jhmdb] [upfall]
 
-The 21 classes are dealt at random into seven trials, so that none is picked for being easy. Each
-labels clips of split 1's training part, and is scored on all its classes' clips in the test part.
+DATA holds `jhmdb` and `everyday/upfall`. The answer for a test clip is what is said of its most
+prominent person on its last frame. A model is also shown clips of classes that it was not taught.
 """
 
-import argparse
-import json
-import os
 import random
-import subprocess
 import sys
 import time
-import zipfile
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from fractions import Fraction
+from itertools import batched, product
 from pathlib import Path
-from statistics import mean, stdev
-from xml.sax.saxutils import escape
+from statistics import mean
+from typing import NamedTuple
 
-from foreact import Dataset
+import foreact
+from foreact.actions.recogniser import TrackRecogniser
+from foreact.core.boxes import areas
+from foreact.data.csv_text import write_csv
+from foreact.data.holdout import film_of
+from foreact.stream.people import SURE_ACTION
+from foreact.video.files import open_video
+from foreact.video.writer import VideoWriter
 
-CLIPS, CLASSES = 20, 3
-
-
-def cvat_project(jhmdb: Dataset, videos: Sequence[str], subset: str) -> Iterator[str]:
-    """A project's export, with one task for each clip. Its frame numbers run on across tasks."""
-    yield "<annotations><version>1.1</version><meta><project><tasks>\n"
-    for task, video in enumerate(videos):
-        yield (
-            f"<task><id>{task}</id><size>{len(jhmdb.boxes(video).frames)}</size>"
-            f"<subset>{subset}</subset><source>{escape(Path(video).name)}.mp4</source>"
-            "<original_size><width>320</width><height>240</height></original_size></task>\n"
-        )
-    yield "</tasks></project></meta>\n"
-    shift = 0
-    for task, video in enumerate(videos):
-        rows = jhmdb.boxes(video)
-        yield f'<track id="{task}" label="{Path(video).parent}" task_id="{task}">\n'
-        for frame, (x1, y1, x2, y2) in zip(rows.frames + shift, rows.boxes, strict=True):
-            yield (
-                f'<box frame="{frame}" keyframe="1" outside="0" '
-                f'xtl="{x1}" ytl="{y1}" xbr="{x2}" ybr="{y2}"/>\n'
-            )
-        yield "</track>\n"
-        shift += len(rows.frames)
-    yield "</annotations>\n"
+CLASSES, TAUGHT, TESTED = 3, 5, 6  # and the clips of each
+FEATURES = ("auto", "looks")
+UPFALL = {"walk": 6, "stand": 7, "sit": 8, "jump": 10}  # its long ones in full view
+UPFALL_TAUGHT = {1: ("walk", "sit", "jump"), 2: ("walk", "stand", "jump")}  # by camera
+UPFALL_STARTS_S = {1: (2, 8, 14), 2: (2, 10), 3: (2, 8, 14)}  # by take. The third is for testing
+UPFALL_S, UPFALL_RATE = 3.0, Fraction(18)
 
 
-def foreact(*arguments: object) -> str:
-    command = [sys.executable, "-m", "foreact", *map(str, arguments)]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+class Clip(NamedTuple):
+    dataset: foreact.Dataset
+    video: str
+    action: str
 
 
-def imported(jhmdb: Dataset, videos: Sequence[str], subset: str, out: Path) -> Path:
-    clips, export = out.with_name(f"{out.name}-clips"), out.with_suffix(".zip")
-    clips.mkdir(parents=True)
-    for video in videos:
-        (clips / f"{Path(video).name}.mp4").symlink_to(jhmdb.video_path(video).resolve())
-    with zipfile.ZipFile(export, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("annotations.xml", "".join(cvat_project(jhmdb, videos, subset)))
-    print(foreact("import", export, "--videos", clips, "--out", out), file=sys.stderr)
-    return out
+class Trial(NamedTuple):
+    taught: list[Clip]
+    tests: dict[str, list[Clip]]
 
 
-def trial(jhmdb: Dataset, classes: Sequence[str], out: Path, rng: random.Random) -> float:
+def jhmdb_trials(data: Path, out: Path) -> Iterator[Trial]:
+    """The 21 classes are dealt at random, so that none is picked for being easy."""
+    jhmdb, rng = foreact.Dataset(data / "jhmdb"), random.Random(0)
     split = jhmdb.split("split1", val_share=0)
-    by_class = [[v for v in split.train if v.startswith(f"{name}/")] for name in classes]
-    in_turn = zip_longest(*(rng.sample(videos, len(videos)) for videos in by_class))
-    labelled = [video for turn in in_turn for video in turn if video][:CLIPS]
-    unseen = [video for video in split.test if video.partition("/")[0] in classes]
-    data = imported(jhmdb, labelled, "default", out / "data")
-    test = imported(jhmdb, unseen, "Test", out / "unseen")
 
-    started_s, started_cpu_s = time.perf_counter(), os.times().children_user
-    foreact("train", data, "--from", "jhmdb", "--out", out / "mine")
-    wall_s, cpu_s = time.perf_counter() - started_s, os.times().children_user - started_cpu_s
-    accuracy = json.loads(foreact("evaluate", test, "--model", out / "mine", "--json"))["accuracy"]
-    commonest = max(sum(video.startswith(f"{name}/") for video in unseen) for name in classes)
-    print(
-        f"{', '.join(classes)}: {accuracy:.1f}% of {len(unseen)} unseen clips (commonest class "
-        f"{100 * commonest / len(unseen):.1f}%); trained in {wall_s:.0f} s, {cpu_s:.0f} s of CPU",
-        flush=True,
-    )
-    return accuracy
+    def drawn(videos: Sequence[str], actions: Sequence[str], count: int) -> list[Clip]:
+        clips = []
+        for action in actions:
+            own = [video for video in videos if video.startswith(f"{action}/")]
+            rng.shuffle(own)
+            films = [film_of(video, action) for video in own]
+            turns = [films[:place].count(film) for place, film in enumerate(films)]
+            in_turn = sorted(range(len(own)), key=turns.__getitem__)  # as many films as can be
+            clips += [Clip(jhmdb, own[place], action) for place in in_turn[:count]]
+        return clips
+
+    hands = list(batched(rng.sample(jhmdb.actions, len(jhmdb.actions)), CLASSES, strict=True))
+    tests = [drawn(split.test, hand, TESTED) for hand in hands]
+    for place, hand in enumerate(hands):
+        clips = tests[place] + tests[place - 1]
+        yield Trial(drawn(split.train, hand, TAUGHT), {"J-HMDB, other films": clips})
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jhmdb", type=Dataset)
-    parser.add_argument("out", type=Path)
-    parser.add_argument("--trials", type=int, choices=range(1, 8), default=7)
-    options, rng = parser.parse_args(), random.Random(0)
-    classes = rng.sample(options.jhmdb.actions, len(options.jhmdb.actions))
-    dealt = [sorted(classes[n * CLASSES :][:CLASSES]) for n in range(options.trials)]
-    scores = [trial(options.jhmdb, c, options.out / "+".join(c), rng) for c in dealt]
-    if len(scores) > 1:
-        print(f"Mean {mean(scores):.1f}%, standard deviation {stdev(scores):.1f}")
+def upfall_trials(data: Path, out: Path) -> Iterator[Trial]:
+    """One man in one room, so only the take and the camera can differ from training."""
+    videos, folder = data / "everyday/upfall/videos", out / "upfall"
+    (folder / "videos").mkdir(parents=True)
+    names = defaultdict(list)
+    for (action, number), camera, take in product(UPFALL.items(), UPFALL_TAUGHT, UPFALL_STARTS_S):
+        video = f"activity{number:02}_trial{take}_cam{camera}"
+        for start_s in UPFALL_STARTS_S[take]:
+            name = f"{video}_at{start_s}s"
+            cut(videos / f"{video}.mp4", start_s, folder / f"videos/{name}.mp4")
+            names[camera, take == max(UPFALL_STARTS_S)].append((name, action))
+    rows = [(name, 0, UPFALL_S, action) for some in names.values() for name, action in some]
+    write_csv(folder / "segments.csv", ["video", "start", "end", "action"], rows)
+    pieces = foreact.Dataset(folder)
+    clips = {key: [Clip(pieces, *each) for each in some] for key, some in names.items()}
+    for camera, actions in UPFALL_TAUGHT.items():
+        yield Trial(
+            [clip for clip in clips[camera, False] if clip.action in actions],
+            {
+                "UP-Fall, another take": clips[camera, True],
+                "UP-Fall, the other camera": clips[3 - camera, True],
+            },
+        )
+
+
+def cut(video: Path, start_s: float, path: Path) -> None:
+    writer = VideoWriter(path, UPFALL_RATE)
+    for frame in open_video(video):
+        if frame.time_s >= start_s + UPFALL_S:
+            break
+        if frame.time_s >= start_s:
+            writer.write(frame.image, frame.time_s - start_s)
+    writer.close()
+
+
+def trained(trial: Trial, out: Path) -> dict[str, foreact.Model]:
+    """One model for each of FEATURES. A test part is named, so that all five clips are learnt."""
+    data, spare = out / "data", next(iter(trial.tests.values()))[0]
+    rows = []
+    for dataset, video, action in [*trial.taught, spare]:
+        (link := data / f"videos/{video}.mp4").parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(dataset.video_path(video).resolve())
+        rows.append((video, 0, round(max(f.time_s for f in dataset.open(video)) + 0.01, 3), action))
+    write_csv(data / "segments.csv", ["video", "start", "end", "action"], rows)
+    parts = [(clip.video, "train") for clip in trial.taught] + [(spare.video, "test")]
+    write_csv(data / "splits.csv", ["video", "main"], parts)
+    models = {}
+    for features in FEATURES:
+        started_s, settings = time.process_time(), {"features": features}
+        models[features] = foreact.train(
+            data, start="default", out=out / features, settings=settings
+        )
+        if features == "auto":  # the others find the tracks in the cache
+            chosen = models[features].manifest.parts["recogniser"].facts["features"]
+            print(
+                f"{out.name}: {chosen}, {time.process_time() - started_s:.0f} s of CPU", flush=True
+            )
+    return models
+
+
+def answers(clip: Clip, models: Sequence[foreact.Model]) -> list[tuple[str | None, str | None]]:
+    """Each model's best class, and what it shows. They have one detector, so they share tracks."""
+    stream = foreact.Stream("default")
+    recognisers = [TrackRecogniser(model.part("recogniser"), None) for model in models]
+    for frame in clip.dataset.open(clip.video):
+        stream.step(frame.image, frame.time_s)
+        scores = [recogniser.step(frame, stream.tracks) for recogniser in recognisers]
+    prominence = {n: t.acting * areas(t.box) ** 0.25 for n, t in enumerate(stream.tracks) if t.id}
+    if not prominence:
+        return [(None, None)] * len(models)
+    row = max(prominence, key=prominence.get)
+    return [
+        (
+            recogniser.classes[own.ranked[row].argmax()] if own.ranked[row].any() else None,
+            recogniser.classes[own.shown[row].argmax()]
+            if own.shown[row].max() >= SURE_ACTION
+            else None,
+        )
+        for recogniser, own in zip(recognisers, scores, strict=True)
+    ]
+
+
+def report(trials: Sequence[Trial], models: Sequence[dict[str, foreact.Model]]) -> None:
+    asked = defaultdict(list)
+    for (place, trial), features in product(enumerate(trials), FEATURES):
+        for test, clips in trial.tests.items():
+            for clip in clips:
+                asked[clip].append((test, features, place))
+    counts = defaultdict(lambda: defaultdict(Counter))
+    for clip, askers in asked.items():
+        said = answers(clip, [models[place][features] for _, features, place in askers])
+        for (test, features, place), (best, shown) in zip(askers, said, strict=True):
+            if any(each.action == clip.action for each in trials[place].taught):
+                wrong = shown not in (None, clip.action)
+                outcome = {"taught": 1, "best": best == clip.action, "wrong": wrong}
+                outcome["right"] = shown == clip.action
+            else:
+                outcome = {"untaught": 1, "null": shown is None}
+            counts[test, features][place].update({name: int(n) for name, n in outcome.items()})
+    for (test, features), by_trial in sorted(counts.items()):
+        total = sum(by_trial.values(), Counter())
+        each = [100 * own["best"] / own["taught"] for own in by_trial.values()]
+        print(
+            f"{test}, {features}: accuracy {mean(each):.1f} ({min(each):.1f} to {max(each):.1f}). "
+            f"Of {total['taught']} clips, {total['right']} named rightly and {total['wrong']} "
+            f"wrongly. Of {total['untaught']} untaught, {total['null']} null.",
+            flush=True,
+        )
+
+
+def main(data: Path, out: Path, wanted: Sequence[str]) -> None:
+    sources = {"jhmdb": jhmdb_trials, "upfall": upfall_trials}
+    for name in wanted or sources:
+        trials = list(sources[name](data, out))
+        report(trials, [trained(trial, out / f"{name}{n}") for n, trial in enumerate(trials, 1)])
 
 
 if __name__ == "__main__":
-    main()
+    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:])

@@ -144,7 +144,7 @@ def joints_summary(poses, box=BOX):
     track = Track(0, box=box)
     for index, pose in enumerate(poses):
         track.add_pose(index / 10, pose)
-    return np.concatenate(summarise_joints(track, since_s=0))
+    return np.concatenate(summarise_joints(track))
 
 
 @pytest.mark.parametrize("count", [1, 2, 9])

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import torch
 
 from foreact.actions.config import RecogniserConfig
@@ -36,12 +37,22 @@ def test_held_out_scores_find_a_real_cue():
     assert films_of_three_classes(cue=5)[1] > 0.9
 
 
-def test_a_class_that_wins_only_for_want_of_rivals_is_not_shown():
-    scores = torch.tensor([[0.35, 0.0, 0.0], [0.8, 0.1, 0.0]])
+@pytest.mark.parametrize(
+    ("scores", "expected"),
+    [
+        ([0.8, 0.1, 0.0], [0]),
+        ([0.4, 0.0, 0.0], []),  # it only wins
+        ([0.6, 0.4, 0.0], []),  # it lies between two classes
+        ([0.0, 0.9, 0.8], [1, 2]),  # these two were labelled together
+    ],
+)
+def test_a_class_is_shown_only_with_a_high_score_and_a_clear_lead(scores, expected):
+    labels = torch.tensor([[1.0, 0, 0], [0, 1, 0], [0, 1, 1]])
     calibration = Calibration(3)
     calibration.biases.data += 2
+    head = Head(lambda _: torch.tensor([scores]), calibration, labels, RecogniserConfig().min_lead)
 
-    chances, shown = Head(lambda _: scores, calibration)(torch.zeros(2, 1)).unbind(1)
+    chances, shown = head(torch.zeros(1, 1))[0]
 
-    assert (chances[:, 0] > 0.5).all()
-    assert shown[:, 0].tolist() == [0, chances[1, 0]]
+    assert chances.max() > 0.5
+    assert shown.nonzero()[:, 0].tolist() == expected

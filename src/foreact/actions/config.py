@@ -28,9 +28,9 @@ class Emphasis(Settings):
     rhythm: NonNegativeFloat = 0.6
     coupling: NonNegativeFloat = 0.45
     look: NonNegativeFloat = 1.6
-    posture: NonNegativeFloat = 1.5
-    gesture: NonNegativeFloat = 0.7
-    everyday: NonNegativeFloat = 0.7
+    posture: NonNegativeFloat = 0.7
+    gesture: NonNegativeFloat = 0.3
+    everyday: NonNegativeFloat = 1.0
 
 
 class RecogniserConfig(Settings):
@@ -40,8 +40,10 @@ class RecogniserConfig(Settings):
     crop_side: int = Field(154, ge=32)
     look_every_s: PositiveFloat = 0.5
     window_s: float = Field(1.4, gt=0, le=10)  # how far back an answer looks
+    clip_s: PositiveFloat = 5.0  # of a longer clip without boxes, training samples this much
     budget: Budget = Budget()
     emphasis: Emphasis = Emphasis()
+    min_lead: float = Field(0.35, ge=0, lt=1)  # of a shown class's raw score over the others'
     rank: PositiveInt = 144  # principal components kept of a summary
     centres: PositiveInt = 1536  # training summaries that the head compares with
     # Of the calibration. The head's other weights have a closed form.

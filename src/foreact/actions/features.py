@@ -17,7 +17,7 @@ from foreact.actions.flow_features import (
     grey_crop,
     summarise_flow,
 )
-from foreact.actions.track_features import summarise_boxes, summarise_joints
+from foreact.actions.track_features import cut, summarise_boxes, summarise_joints
 from foreact.core.arrays import Floats, Image
 from foreact.core.frame import Frame
 from foreact.core.graph import Graph
@@ -112,9 +112,10 @@ class FeatureExtractor:
         self._spend(frame, present)
         summaries = {track: self._summarise(frame, track) for track in due}
         if self._everyday and due:
-            states = read_tracks(self._everyday, frame, due).state
-            for track, state in zip(due, states, strict=True):
-                posture, gesture = summarise_joints(track, now_s - self._config.window_s)
+            windows = [cut(track, now_s - self._config.window_s) for track in due]
+            states = read_tracks(self._everyday, frame, windows).state
+            for track, window, state in zip(due, windows, states, strict=True):
+                posture, gesture = summarise_joints(window)
                 summaries[track] = summaries[track]._replace(
                     posture=posture, gesture=gesture, everyday=state
                 )

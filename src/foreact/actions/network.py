@@ -28,8 +28,7 @@ class GaussianKernel(nn.Module):
         return (summaries - self.mean) * self.scale @ self.basis
 
     def to_centres(self, points: Tensor) -> Tensor:
-        lengths = points.square().sum(1, keepdim=True) + self.centres.square().sum(1)
-        return (SHARPNESS * (2 * nn.functional.linear(points, self.centres) - lengths)).exp()
+        return (-SHARPNESS * squared_distances(points, self.centres)).exp()
 
 
 class KernelRidge(nn.Module):
@@ -81,18 +80,60 @@ class Calibration(nn.Module):
         )
 
 
+class NoveltyGate(nn.Module):
+    """(B, D) summaries to (B, A): whether the everyday network's state, their last part, is near
+    one of the class's examples. Unlike the other parts, it changes little with the camera.
+    """
+
+    scale: Tensor
+    examples: Tensor
+    limits: Tensor
+
+    def __init__(self, scale: Tensor, examples: Tensor, limits: Tensor) -> None:
+        """examples (N, W), scaled; limits (N, A) on the squared distance, negative for no class."""
+        super().__init__()
+        for name, value in (("scale", scale), ("examples", examples), ("limits", limits)):
+            self.register_buffer(name, value)
+
+    def forward(self, summaries: Tensor) -> Tensor:
+        states = summaries[:, -self.scale.numel() :] * self.scale
+        distances = squared_distances(states, self.examples)
+        return (self.limits - distances[:, :, None]).amax(1) > 0
+
+
+def squared_distances(points: Tensor, others: Tensor) -> Tensor:
+    lengths = points.square().sum(1, keepdim=True) + others.square().sum(1)
+    return lengths - 2 * nn.functional.linear(points, others)
+
+
 class Head(nn.Module):
     """(B, D) summaries to (B, 2, A): each class's chance, and the same where it may be shown.
 
     The chances assume one of the classes that training had. People mostly do something else, and
-    then the least unlike class wins with a low raw score.
+    then the least unlike class wins with a low raw score or, among few classes, a small lead.
     """
 
-    def __init__(self, scorer: Scorer, calibration: Calibration) -> None:
+    exclusive: Tensor
+
+    def __init__(
+        self,
+        scorer: Scorer,
+        calibration: Calibration,
+        actions: Tensor,
+        min_lead: float,
+        gate: NoveltyGate | None = None,
+    ) -> None:
+        """`actions` (N, A) are the labels. Classes that were done at once need no lead."""
         super().__init__()
-        self.scorer, self.calibration = scorer, calibration
+        self.scorer, self.calibration, self._min_lead = scorer, calibration, min_lead
+        self.gate = gate
+        self.register_buffer("exclusive", (actions.T @ actions == 0).float())
 
     def forward(self, summaries: Tensor) -> Tensor:
         scores = self.scorer(summaries)
         chances = self.calibration(scores, summaries[:, :1]).sigmoid()
-        return torch.stack([chances, chances * (scores >= RESEMBLES)], 1)
+        lead = scores - (scores[:, None] * self.exclusive).amax(2)
+        shown = (scores >= RESEMBLES) & (lead >= self._min_lead)
+        if self.gate:
+            shown = shown & self.gate(summaries)
+        return torch.stack([chances, chances * shown], 1)

@@ -12,7 +12,13 @@ import torch
 from torch import Tensor
 
 from foreact.actions.config import Emphasis, RecogniserConfig
-from foreact.actions.network import GaussianKernel, KernelRidge, Scorer
+from foreact.actions.network import (
+    GaussianKernel,
+    KernelRidge,
+    NoveltyGate,
+    Scorer,
+    squared_distances,
+)
 from foreact.core.arrays import Floats, Ints
 
 PENALTIES = (0.02, 0.1, 0.5)
@@ -21,6 +27,9 @@ EARLY_APPEARANCE = 2.5  # times the emphasis on appearance, for the early expert
 SETTLED_SHARE = 0.65  # of the longest duration of a sample's class
 CHUNK = 4096  # samples whose kernel rows are in memory at once
 STATISTICS_SAMPLES = 8192
+NOVEL_FROM = 1.5  # a squared distance between everyday states of total variance 1
+FAMILIAR_SHARE = 0.9  # of the held-out samples pass, however far that is
+GATE_EXAMPLES = 128  # of each class
 
 
 class _Table(NamedTuple):
@@ -47,6 +56,27 @@ def fit_scorer(
     settled, settled_scores = _fit(table, weights * is_settled, config.emphasis, config)
     scorer = Scorer(early, settled, float(log_duration[acting].max()) + math.log(SETTLED_SHARE))
     return scorer, scorer.blend(early_scores, settled_scores, log_duration)
+
+
+def fit_gate(states: Floats, actions: Tensor, folds: Tensor) -> NoveltyGate:
+    """From each sample's everyday state. Draws from torch's generator."""
+    members = (column.nonzero()[:, 0] for column in actions.T)
+    rows = torch.cat([own[torch.randperm(len(own))[:GATE_EXAMPLES]] for own in members])
+    examples, actions, folds = torch.from_numpy(states)[rows].float(), actions[rows], folds[rows]
+    scale = _scale(examples.std(0, correction=0), 1.0)
+    examples = examples * scale
+    comparable = (actions @ actions.T > 0) & (folds[:, None] != folds)
+    nearest = squared_distances(examples, examples).where(comparable, math.inf).amin(1)
+    nearest = nearest[nearest.isfinite()]
+    limit = max(NOVEL_FROM, float(nearest.quantile(FAMILIAR_SHARE)) if len(nearest) else 0)
+    return NoveltyGate(scale, examples, torch.where(actions > 0, limit, -1.0))
+
+
+def _scale(spread: Tensor, variance: float) -> Tensor:
+    """Factors that give these numbers that total variance."""
+    # The floor keeps a nearly constant number from being blown up.
+    scale = 1 / (spread + 0.3 * spread.mean() + 1e-6)
+    return scale * (variance / ((spread * scale).square().sum() + 1e-6)).sqrt()
 
 
 def _fit(
@@ -94,11 +124,7 @@ def _fit_kernel(
     some = table.summaries[rows[torch.randperm(len(rows))[:STATISTICS_SAMPLES]]].float()
     mean, spread = some.mean(0), some.std(0, correction=0)
     shares = np.array([share for _, share in emphasis]) * (table.widths > 0)
-    scales = []
-    for part, share in zip(spread.split(table.widths.tolist()), shares / shares.sum(), strict=True):
-        # The floor keeps a nearly constant number from being blown up.
-        scale = 1 / (part + 0.3 * part.mean() + 1e-6)
-        scales.append(scale * (share / ((part * scale).square().sum() + 1e-6)).sqrt())
-    scale = torch.cat(scales)
+    parts = spread.split(table.widths.tolist())
+    scale = torch.cat([*map(_scale, parts, shares / shares.sum(), strict=True)])
     basis = torch.svd_lowrank((some - mean) * scale, min(rank, *some.shape))[2]
     return GaussianKernel(mean, scale, basis, table.summaries[chosen].float())

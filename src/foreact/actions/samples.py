@@ -1,7 +1,9 @@
 """A data set's samples for the recogniser, video by video, through the cache."""
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -61,11 +63,18 @@ class Sampler:
 
     def samples(self, dataset: Dataset, video: str, span: Span) -> Samples | None:
         """None where no labelled person was tracked for long enough."""
+        bouts = [] if dataset.has_boxes else _bouts(dataset, video)
+        excerpts = []
+        if dataset.is_clips and any(bout.end_s > self._config.clip_s for bout in bouts):
+            bouts = excerpts = [part for b in bouts for part in excerpts_of(b, span, self._config)]
         key = digest(
-            file_stamp(dataset.video_path(video)), dataset.facts(video).rate, self._source.identity
+            file_stamp(dataset.video_path(video)),
+            dataset.facts(video).rate,
+            self._source.identity,
+            [excerpt[:2] for excerpt in excerpts],
         )
-        found = cached_arrays("tracks", key, lambda: self._track(dataset.open(video)))
-        labels = self._labels(dataset, video, span, found["times_s"])
+        found = cached_arrays("tracks", key, lambda: self._track(_frames(dataset, video, excerpts)))
+        labels = self._labels(dataset, video, span, bouts, found["times_s"])
 
         def make() -> Arrays:
             tracked = [
@@ -78,7 +87,7 @@ class Sampler:
                 each._replace(trajectory=jittered(each.trajectory, rng))
                 for each in labels.assign(labels.true_trajectories())
             ]
-            frames, window_s = dataset.open(video), self._config.window_s
+            frames, window_s = _frames(dataset, video, excerpts), self._config.window_s
             samples = replay(frames, labels.assign(tracked), true, self._new_parts, window_s)
             return samples._asdict() if samples else {}
 
@@ -94,18 +103,21 @@ class Sampler:
         return extractor, new_estimator() if new_estimator and self._everyday else None
 
     def _track(self, frames: Iterable[Frame]) -> Arrays:
-        times_s, rows = [], []
+        times_s, rows = {}, []
         for frame, tracks in self._source.track(frames):
-            times_s.append(frame.time_s)
+            times_s[frame.index] = frame.time_s
             rows += [
                 (t.key, frame.index, bool(t.id), t.acting, *t.box, *t.boxes[-1]) for t in tracks
             ]
         table = np.array(rows, float).reshape(-1, 12)
         whole = dict(zip(("keys", "frames", "shown"), table[:, :3].astype(int).T, strict=True))
         real = {"acting": table[:, 3], "boxes": table[:, 4:8], "detected": table[:, 8:]}
-        return whole | real | {"times_s": np.array(times_s)}
+        every_s = np.interp(range(max(times_s) + 1), [*times_s], [*times_s.values()])
+        return whole | real | {"times_s": every_s}
 
-    def _labels(self, dataset: Dataset, video: str, span: Span, times_s: Floats) -> Labels:
+    def _labels(
+        self, dataset: Dataset, video: str, span: Span, bouts: Sequence[Bout], times_s: Floats
+    ) -> Labels:
         frames = np.arange(len(times_s))
         labelled = dataset.labelled_frames(video)
         judged = span.holds_frames(frames) & (
@@ -114,5 +126,28 @@ class Sampler:
         if dataset.has_boxes:
             check_length(dataset, video, len(frames))
             return Labels(dataset.boxes(video), [], judged, times_s, self._classes)
-        rows = dataset.segment_table.filter(video=video).select("start", "end", "action").rows()
-        return Labels(no_boxes(), [Bout(*row) for row in rows], judged, times_s, self._classes)
+        return Labels(no_boxes(), bouts, judged, times_s, self._classes)
+
+
+def _bouts(dataset: Dataset, video: str) -> list[Bout]:
+    rows = dataset.segment_table.filter(video=video).select("start", "end", "action").rows()
+    return [Bout(*row) for row in rows]
+
+
+def excerpts_of(clip: Bout, span: Span, config: RecogniserConfig) -> list[Bout]:
+    """Stretches of about two windows, spread over a long clip, in which the action only repeats."""
+    length_s = min(clip.end_s, span.end_s)
+    if length_s <= config.clip_s:
+        return [clip]
+    count = max(1, round(config.clip_s / (2 * config.window_s)))
+    half_s = config.clip_s / count / 2
+    middles_s = (length_s * (place + 0.5) / count for place in range(count))
+    return [Bout(middle_s - half_s, middle_s + half_s, clip.action) for middle_s in middles_s]
+
+
+def _frames(dataset: Dataset, video: str, excerpts: Sequence[Bout]) -> Iterator[Frame]:
+    """Those of the excerpts, if there are any."""
+    end_s = max((excerpt.end_s for excerpt in excerpts), default=math.inf)
+    for frame in takewhile(lambda frame: frame.time_s < end_s, dataset.open(video)):
+        if not excerpts or any(start <= frame.time_s < end for start, end, _ in excerpts):
+            yield frame

@@ -1,5 +1,6 @@
 """How a person's box and joints lie and move, measured in their own size."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -43,13 +44,25 @@ def summarise_boxes(times_s: Floats, boxes: Floats, picture_height: int) -> Floa
     return np.concatenate([shape, change.mean(1), change.std(1)])
 
 
-def summarise_joints(track: Track, since_s: float) -> tuple[Floats, Floats]:
+def cut(track: Track, since_s: float) -> Track:
+    """A view without the older past, which short training clips lack. The newest always stays."""
+    box, pose = (
+        min(t.searchsorted(since_s), len(t) - 1) for t in (track.times_s, track.pose_times_s)
+    )
+    return replace(
+        track,
+        sightings=track.sightings[box:],
+        pose_times_s=track.pose_times_s[pose:],
+        poses=track.poses[pose:],
+    )
+
+
+def summarise_joints(track: Track) -> tuple[Floats, Floats]:
     """The posture, which is the joints' mean layout, and the gesture, which is how it changes.
 
     Someone without joints has zeros, as if none of theirs were seen.
     """
-    first = min(track.pose_times_s.searchsorted(since_s), len(track.poses) - 1)
-    poses = track.poses[first:] if len(track.poses) else np.zeros((1, len(JOINTS), 3))
+    poses = track.poses if len(track.poses) else np.zeros((1, len(JOINTS), 3))
     poses = poses / [*[max(sizes(track.box).max(), 1)] * 2, 1]
     both_ways = np.array([_layout(poses), _layout(poses[:, MIRRORED])])
     ramp = np.linspace(-1, 1, len(poses)) * (len(poses) > 1) / len(poses)

@@ -12,7 +12,7 @@ from foreact.actions.features import Summary
 from foreact.actions.network import Head, Scorer
 from foreact.actions.recogniser import RecogniserFacts
 from foreact.actions.replay import Samples
-from foreact.actions.ridge import fit_scorer
+from foreact.actions.ridge import fit_gate, fit_scorer
 from foreact.actions.samples import Sampler, TrackSource, actions_of
 from foreact.actions.task import Batch, CalibrationTask
 from foreact.core.arrays import Bools, Floats, Ints
@@ -93,7 +93,11 @@ def train_recogniser(
     history = fit(task, run)
 
     examples = [[torch.from_numpy(best.examples[:count]).float()] for count in (1, 8)]
-    head = Head(best.scorer, task.network)
+    gate = None
+    if features != "looks":
+        torch.manual_seed(run.seed)
+        gate = fit_gate(every.summaries[:, -sampled[0][2].widths[-1] :], actions, folds)
+    head = Head(best.scorer, task.network, actions, config.min_lead, gate)
     export_graph(head, folder / HEAD, {"summaries": [0]}, examples, halve=True)
     if features == "joints":
         (folder / ENCODER).unlink(missing_ok=True)
