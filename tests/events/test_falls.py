@@ -15,7 +15,9 @@ def events(*spells):
     """A spell is its seconds, the id shown or None, the action, and the chance of having fallen."""
     monitor, found, index = FallMonitor(CLASSES), [], 0
     for seconds, who, action, fallen in spells:
-        tracks = [Track(who, who, box=UPRIGHT if action == "stand" else LOW)] if who else []
+        tracks = [Track(who, who)] if who else []
+        for track in tracks:
+            track.start_at(index / 10, UPRIGHT if action == "stand" else LOW)
         now = np.tile(np.equal(CLASSES, action).astype(float), (len(tracks), 1))
         scores = ActionScores(now, now, now, np.full(len(tracks), fallen))
         for _ in range(round(10 * seconds)):

@@ -36,7 +36,7 @@ HEIGHT_WEIGHT, WIDTH_WEIGHT = 3.0, 1.0
 APPEARANCE_WEIGHT = 18.0
 EVEN_LIKENESS = 0.7  # speaks neither for nor against
 LEAST_LIKENESS = 0.45  # from one frame to the next, so that a change of light loses no one
-CUT_LIKENESS = 0.85  # that someone needs, to be known again after a cut
+CUT_LIKENESS = 0.78  # that someone needs, to be known again after a cut
 # Someone whose looks were so constant, and are at once so unlike, has been swapped by a cut.
 SWAP_CONSTANCY, SWAP_LIKENESS, SWAP_IOU, SWAP_S = 0.93, 0.62, 0.6, 0.25
 STRENGTH_WEIGHT = 4.0  # times the confidence: the surest person gets the strongest box

@@ -61,7 +61,7 @@ class _Key(NamedTuple):
 class Camera:
     def __init__(self) -> None:
         self._key: _Key | None = None
-        self._last_s = -math.inf
+        self._last_s, self._unexplained = -math.inf, False
         self._rates: deque[tuple[float, ...]] = deque()  # a time, and a motion's parts a second
 
     def step(self, frame: Frame, people: Sequence[Floats]) -> Change:
@@ -75,13 +75,18 @@ class Camera:
         if (share := np.count_nonzero(changed) / changed.size) > STIRRED:
             clear = _clear(people, frame.size, GLIMPSE)
             share = np.count_nonzero(changed & clear) / max(np.count_nonzero(clear), 100)
-        motion, upset = None, None
+        motion, upset, was_blurred = None, None, self._unexplained
         if share > STIRRED or frame.time_s - key.time_s >= REFRESH_S:
             now = _Key(frame.time_s, frame.size, glimpse, _grey(frame.image))
             if now.grey.any():  # through a blackout, the last view is kept
                 self._key = now
                 if share > STIRRED:
                     motion, upset = _explained(key, now, people, share)
+        self._unexplained = upset == "cut"
+        if (
+            was_blurred and self._unexplained
+        ):  # a camera too fast to follow, not one cut after another
+            upset = None
         return Change(motion, self._jolt(motion or Warp(), frame.time_s, period_s), upset)
 
     def _jolt(self, motion: Warp, time_s: float, period_s: float) -> Warp | None:

@@ -20,7 +20,7 @@ STEADY_S = 0.25  # for which the camera must have been still
 MIN_AGE_S = 0.4  # of a track that is worth following
 MIN_SIDE = 10  # pixels of the background's picture
 REACH = 2.5  # box sizes a second, by which a silhouette may outgrow its last box
-MIN_FILL = 0.08  # of the last detected box's area, that a silhouette must have
+MIN_FILL = 0.05  # of the last detected box's area, that a silhouette must have
 MAX_GROWTH = 1.7  # of that box's longer side
 UNCHANGED = 0.75  # of a box before an unknown background: they have not moved
 COLOURS_S = 1.5  # for this long after the last detection, the colours must be the person's
@@ -30,6 +30,7 @@ SHRED = np.array([1.1, 0.7])  # of their width and height. Whoever goes down get
 LOWERED = 0.25  # of their height, by which someone who went down is lower than before
 # The pose network finds anyone upright, and is often unsure of those who lie.
 UPRIGHT_OPINION, LOW_OPINION = 0.35, 0.02
+HELD_OPINION = 0.15  # for someone low who has no silhouette
 UNMOVED = 2.2  # times as much is asked for something that has never moved
 TRIAL_S = 0.5  # before an opinion on someone upright counts, as a fall takes that long to show
 _SPECK, _GAP = np.ones((2, 2), np.uint8), np.ones((5, 5), np.uint8)
@@ -80,6 +81,9 @@ class Silhouettes:
         cells, lost_s = background.cells(last), frame.time_s - loss.time_s
         if max(clear[cells].shape) < MIN_SIDE or not clear[cells].size:
             return None
+        at_side = min(last[0], frame.size[0] - last[2]) < 2 / background.scale
+        if at_side and track.is_sliver:
+            return None  # the last leg of someone who walks out
         low = _is_low(last, loss)
         if not low and not clear[background.cells(last, ELBOW_ROOM)].all():
             return (
@@ -100,7 +104,9 @@ class Silhouettes:
         mask[area] = (changed & background.known & clear)[area]
         mask = _touching(mask, cells)
         if mask.sum() < MIN_FILL * areas(loss.box) * background.scale**2:
-            return None
+            # Dark clothes on a dark floor, or a floor that was never seen without them.
+            unclear = unknown.mean() > 0.2 or changed[cells].mean() > MIN_FILL
+            return last if low and unclear and track.opinion >= HELD_OPINION else None
         x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
         box = np.array([x, y, x + width, y + height]) / background.scale
         if sizes(box).max() > MAX_GROWTH * max(sizes(loss.box).max(), loss.height):

@@ -12,6 +12,7 @@ from foreact.tracking.box_filter import BoxFilter
 from foreact.tracking.camera import Change, Upset
 
 HISTORY_S = 10.0
+SLIVER, SLIVER_S = 0.3, 3.0  # a width, in the greatest height of so many seconds
 EVEN_OPINION = 0.6  # speaks neither for a detection nor against it
 
 
@@ -59,6 +60,12 @@ class Track:
     def age_s(self) -> float:
         """From the first sighting to the last."""
         return self.seen_s - self.first_s
+
+    @property
+    def is_sliver(self) -> bool:
+        """Too narrow for someone who goes down, though the top of their box may drop."""
+        recent = self.path[self.path[:, 0].searchsorted(self.seen_s - SLIVER_S) :]
+        return bool(self.box[2] - self.box[0] < SLIVER * (recent[:, 4] - recent[:, 2]).max())
 
     @property
     def pose(self) -> Floats | None:

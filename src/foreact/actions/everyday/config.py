@@ -16,7 +16,7 @@ class EverydayConfig(Settings):
     motions: PositiveInt = 9000  # that are simulated. Each is filmed anew for every batch
     recorded_share: float = Field(0.15, ge=0, le=1)  # of a batch, from recordings of real people
     schedule: Schedule = Schedule(
-        steps=5000,
+        steps=7000,
         batch=32,
         learning_rate=3e-3,
         weight_decay=0.05,

@@ -38,8 +38,8 @@ class _Person:
     def upright_episode(self) -> None:
         self._choose(
             {self._stand: 18, self._walk: 32, self._run: 7, self._jump: 5, self._wave: 5}
-            | {self._bend: 10, self._sit: 10, self._fall: 8, self._go_to_floor: 3}
-            | {self._exercise: 3, self._climb_into_bed: 1}
+            | {self._bend: 10, self._sit: 10, self._fall: 7, self._go_to_floor: 3}
+            | {self._exercise: 3, self._climb_into_bed: 1, self._stumble: 2}
         )
 
     def _move(self, seconds: float, action: Action, *changes: Changes, **more: Any) -> None:
@@ -228,7 +228,7 @@ class _Person:
         while self._chance(0.6):
             self._choose({self._shift: 4, self._reach_down: 1, self._wave: 1, self._recline: 3})
             self._move(self._between(0.5, 3), SIT)
-        self._choose({self._rise: 7, self._fall: 3})
+        self._choose({self._rise: 7, self._fall: 2, self._stumble: 2})
 
     def _rise(self) -> None:
         slowness, bow = self._between(0.45, 1.5), {"lean": self._between(0.3, 0.8)}
@@ -313,7 +313,7 @@ class _Person:
         self._halt()
         self._move(self._between(0.3, 0.6), STAND, self._stooped(0.3, 2))
         self._move(self._between(0.6, 1.2), BEND, self._stooped(1, 2.2), seat=FLOOR)
-        self._move(self._between(0.1, 0.8), BEND)
+        self._move(self._between(0.4, 1.2), BEND)
         if self._chance(0.5):
             self._move(self._between(0.7, 1.4), SIT, self._sitting(FLOOR, legs_up=True))
             self._move(self._between(0.3, 4), SIT)
@@ -321,7 +321,7 @@ class _Person:
                 self._recline()
             return self._get_up()
         self._move(self._between(0.6, 1.2), BEND, self._on_all_fours(), planted=0)
-        self._move(self._between(0.3, 2.5), OTHER, speed=0.3 * self._chance(0.4))
+        self._move(self._between(0.7, 2.5), OTHER, speed=0.3 * self._chance(0.4))
         plank = {
             "tilt": (1.25, 0),
             "lean": 0,
@@ -383,6 +383,21 @@ class _Person:
             if self._chance(0.6):
                 self._sit_up()
                 self._move(self._between(0.2, 3), SIT)
+        self._get_up()
+
+    def _stumble(self) -> None:
+        """Forward, off the feet or a seat, onto the hands, and then flat or onto one side."""
+        doing, slowness = self.actions[-1], self._between(0.7, 1.4)
+        self._move(self._between(0.3, 0.9), doing, lean=self._between(0.3, 0.8), tilt=0)
+        ahead = {"speed": self._between(0.3, 1.2), "stride": 0, "running": 0, "swing": 0}
+        crouch = self._stooped(1, self._between(1.2, 2.2)) | {"seated": 0, "planted": 0}
+        self._move(0.5 * slowness, FALL, crouch, ahead, heading=self._turned(0.4))
+        self._move(0.35 * slowness, FALL, self._on_all_fours(), seat=FLOOR)
+        way = self._rng.normal(0, 1.1)
+        lying = self._lying(FLOOR, way) | {"twist": self._rng.normal(0, 1)}
+        self._move(0.5 * slowness, FALL, lying)
+        self._move(0.3, FALL, self._arms(0.7))
+        self._rest()
         self._get_up()
 
     def _get_up(self) -> None:

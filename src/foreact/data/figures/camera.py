@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from foreact.core.arrays import Bools, Floats
 from foreact.core.boxes import sizes
-from foreact.core.skeleton import HIPS, JOINTS, KNEES, MIRRORED, SHOULDERS, WRISTS
+from foreact.core.skeleton import HIPS, JOINTS, KNEES, LIMBS, MIRRORED, SHOULDERS, WRISTS
 from foreact.data.figures.body import RATE, Motion, wander
 
 FRAME_RATES = {3: 0.04, 5: 0.05, 7: 0.06, 10: 0.2, 12: 0.05, 15: 0.12, 25: 0.18, 30: 0.26, 60: 0.04}
@@ -42,14 +42,14 @@ def film(motion: Motion, rng: np.random.Generator) -> Recording:
     if rng.random() < 0.3:  # detectors often leave out thin arms
         outline[:, WRISTS] = (outline[:, WRISTS] + outline[:, SHOULDERS]) / 2
     whole = np.hstack([outline[..., :2].min(1), outline[..., 2:].max(1)])
-    picture = _edges(whole, np.array([0.15, 0.12, 0.15, 0.35]), rng)
-    furniture = _edges(whole, np.array([0.04, 0, 0.04, 0.15]), rng)
+    picture = _edges(whole, np.array([0.18, 0.12, 0.18, 0.35]), rng)
+    furniture = _edges(whole, np.array([0.08, 0, 0.08, 0.15]), rng)
     low, high = np.maximum(picture, furniture)[:2], np.minimum(picture, furniture)[2:]
     torsos = joints[:, SHOULDERS].mean(1) - joints[:, HIPS].mean(1)
     lying = (1.6 - 2.2 * torsos[:, 2] / np.linalg.norm(torsos, axis=1).clip(0.01)).clip(0, 1)
 
-    boxes = whole.clip(np.tile(low, 2), np.tile(high, 2))
-    visible = sizes(boxes).prod(1) > 0.2 * sizes(whole).prod(1)
+    boxes = _in_view(outline, low, high)
+    visible = sizes(boxes).prod(1) > rng.uniform(0.02, 0.2) * sizes(whole).prod(1)
     boxes = _detected(boxes, lying, times_s, rng).clip(
         np.tile(picture[:2], 2), np.tile(picture[2:], 2)
     )
@@ -105,9 +105,18 @@ def _edges(boxes: Floats, chances: Floats, rng: np.random.Generator) -> Floats:
         outward = 1 if side > 1 else -1
         order = np.argsort(outward * boxes[:, side])
         box = boxes[order[int(rng.uniform(0.4, 1) * len(order))]]
-        depth = rng.uniform(-0.05, (0.3, 0.2, 0.3, 0.68)[side])
+        depth = rng.uniform(-0.05, (0.6, 0.2, 0.6, 0.76)[side])
         edges[side] = box[side] + depth * (box[side - 2] - box[side])
     return edges if (sizes(edges) > 0).all() else np.array([-FAR, -FAR, FAR, FAR])
+
+
+def _in_view(outline: Floats, low: Floats, high: Floats) -> Floats:
+    """(T, 4) around the parts within the limits. Whoever walks out shows a leg last."""
+    parts = np.concatenate([outline, outline[:, np.array(LIMBS)].mean(2)], 1)
+    parts = parts.clip(np.tile(low, 2), np.tile(high, 2))
+    shown = (sizes(parts) > 0).all(-1, keepdims=True)
+    first, last = np.where(shown, parts[..., :2], high), np.where(shown, parts[..., 2:], low)
+    return np.hstack([first.min(1), np.maximum(last.max(1), first.min(1))])
 
 
 def _detected(boxes: Floats, lying: Floats, times_s: Floats, rng: np.random.Generator) -> Floats:
