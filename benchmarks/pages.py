@@ -6,6 +6,7 @@ import tempfile
 import time
 import urllib.request
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from fractions import Fraction
 from multiprocessing.synchronize import Barrier
 from pathlib import Path
@@ -106,10 +107,12 @@ def viewers() -> None:
 def _watch(url: str, count: int, ready: Barrier) -> None:
     """Reads what the live page reads. A real viewer's browser runs on its own machine."""
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    responses = [opener.open(f"{url}view") for _ in range(count)]
     ready.wait()
-    while sum(len(response.read(2**16)) for response in responses):
-        pass
+    with suppress(OSError):  # until the server has gone
+        while count:
+            for _ in range(count):
+                opener.open(f"{url}frames/camera").read()
+            time.sleep(1 / 15)
     ready.wait()  # or with no viewers, this process would be exiting during the timing
 
 

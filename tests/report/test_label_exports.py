@@ -85,7 +85,7 @@ def test_boxes_come_back_from_cvat_with_a_users_correction(run, tmp_path):
     boxes = Dataset(tmp_path / "data").box_table
 
     expected = [
-        (frame, *actor.box, actor.action or "person", str(actor.id), True)
+        (frame, *actor.box, actor.action or "walk", str(actor.id), True)
         for frame in range(20)
         for actor in actors_on(frame)
     ]

@@ -1,19 +1,25 @@
 import copy
+import csv
+import functools
+import http.server
 import re
 import shlex
 import shutil
 import subprocess
 
+import cv2
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from foreact.core.results import Event, Outlook, Result
-from foreact.core.zone import Zone
+from foreact.core.results import Event, FutureBox, Outlook, Result
+from foreact.core.zone import Zone, polygon
 from foreact.report import run_page
-from foreact.report.run_folder import ANNOTATED, PREDICTIONS
-from foreact.report.run_page import Timeline, write_index, write_page
-from tests.support.browser import MARKUP
+from foreact.report.bouts import write_bouts
+from foreact.report.run_folder import ANNOTATED, MOMENTS, PREDICTIONS
+from foreact.report.run_page import write_index, write_page
+from tests.support.browser import MARKUP, click_share
+from tests.support.cameras import http_server
 from tests.support.made_runs import guesses, walker, write_run
 from tests.support.videos import write_video
 
@@ -63,22 +69,29 @@ def at_frame(page, frame):
     expect(page.locator("#position")).to_have_text(f"0:0{frame / 10:.1f} · frame {frame}")
 
 
-def click_share(locator, x, y=0.5):
-    box = locator.bounding_box()
-    locator.click(position={"x": x * box["width"], "y": y * box["height"]})
-
-
-def test_lanes_are_unbroken_runs_of_one_answer():
-    timeline = Timeline()
-    for frame, action in enumerate(["a", "a", None, "gone", "a"]):
-        timeline.add(
-            Result(frame, frame, () if action == "gone" else (walker(7, 0, action=action),))
+def test_the_timeline_shows_the_bouts_of_the_table_and_a_step_hides_no_action(visit, tmp_path):
+    rng = np.random.default_rng(0)
+    results = [
+        Result(
+            n, n / 10, (walker(7, 0, action=[None, "a", "a", "a", "b"][k], now=guesses("wait")),)
         )
+        for n, k in enumerate(rng.integers(5, size=40))
+        if not 10 <= n < 20
+    ]
+    write_bouts(write_run(tmp_path, results))
+    with (tmp_path / "bouts.csv").open() as file:
+        rows = sorted(csv.DictReader(file), key=lambda row: row["kind"])
+    expected = [
+        f"{r['action']} · person 7, 0:0{float(r['start']):.1f} to 0:0{float(r['end']):.1f}"
+        for r in rows
+    ]
 
-    lanes = timeline.finish(5)
-
-    assert lanes["names"] == [None, "a"]
-    assert lanes["people"] == [(7, [(0, 2, 1), (2, 3, 0), (4, 5, 1)])]
+    with visit(write_page(tmp_path)) as page:
+        spans = page.locator(".span:not(.unsure)")
+        expect(spans).to_have_count(len(expected))
+        assert spans.evaluate_all("spans => spans.map(span => span.title)") == expected
+        expect(page.locator(".span.unsure")).to_have_count(2)
+        expect(page.locator("#actions button").first).to_have_text("wait 2 bouts, 0:03.0")
 
 
 def test_the_page_plays_seeks_and_steps_after_its_folder_has_moved(visit, moved):
@@ -90,7 +103,7 @@ def test_the_page_plays_seeks_and_steps_after_its_folder_has_moved(visit, moved)
         page.locator("#play").click()
         expect(page.locator("#play")).to_have_text("Play")
 
-        click_share(page.locator(".lane", has_text="next").locator(".track"), 3.55 / 6)
+        click_share(page.locator(".lane", has_text="next").first.locator(".track"), 3.55 / 6)
         at_frame(page, 35)
         expect(page.locator("#intent .next li").first).to_have_text("stir60%")
 
@@ -102,8 +115,11 @@ def test_the_page_plays_seeks_and_steps_after_its_folder_has_moved(visit, moved)
         assert 2.7 <= video_time < 2.75
         expect(page.locator("#intent .next li").first).to_have_text("pour60%")
 
-        page.locator("#events button").last.click()
+        page.keyboard.press("Space")
+        page.locator("#moments a", has_text="entered").click()
+        expect(page.locator("#play")).to_have_text("Play")
         at_frame(page, 45)
+        expect(page.locator("#chosen")).to_contain_text("in view 0:02.0 to 0:06.0")
         expect(page.locator("#chosen h2")).to_have_text("Person 2")
         page.locator("#zoom-in").click()
         page.locator(".sign.warning").click()
@@ -112,6 +128,9 @@ def test_the_page_plays_seeks_and_steps_after_its_folder_has_moved(visit, moved)
 
         page.keyboard.press("End")
         page.keyboard.press("ArrowRight")
+        at_frame(page, 59)
+        expect(page).to_have_url(re.compile(r"#t=5\.9&who=2$"))
+        page.reload()
         at_frame(page, 59)
 
 
@@ -129,6 +148,98 @@ def test_a_chosen_person_shows_the_forecast_beside_where_they_went(visit, moved)
         expect(page.locator(".misses li").last).to_contain_text("not seen")
         page.keyboard.press("Escape")
         expect(page.locator("#chosen")).to_be_hidden()
+
+
+def test_forecast_errors_are_all_listed_and_measured_between_frames(visit, tmp_path):
+    def exact(time_s):
+        actor = walker(1, time_s)
+        ahead = [time_s + n / 4 for n in range(1, 13)]
+        return copy.replace(actor, future=tuple(FutureBox(t, walker(1, t).box) for t in ahead))
+
+    results = [Result(n, n * 0.4, (exact(n * 0.4),)) for n in range(10)]
+    page = write_page(write_run(tmp_path, results, rate=2.5, horizon=3))
+    with visit(f"{page.as_uri()}#who=1") as page:
+        expect(page.locator(".misses li")).to_have_text([re.compile("ahead0 px off")] * 12)
+
+
+def test_the_tool_offers_exactly_the_zones_that_the_command_takes(visit, moved):
+    def is_taken(points):
+        try:
+            return bool(polygon(points, ""))
+        except ValueError:
+            return False
+
+    rng = np.random.default_rng(0)
+    drawn = [rng.integers(6, size=(rng.integers(2, 7), 2)).tolist() for _ in range(500)]
+    with visit(moved) as page:
+        offered = page.evaluate(
+            """async (drawn) => {
+              const { problemOf } = await import("foreact/shape-check.js");
+              return drawn.map((points) => !problemOf("zones", "z", points, []));
+            }""",
+            drawn,
+        )
+    assert offered == list(map(is_taken, drawn)) and 100 < sum(offered) < 400
+
+
+def test_on_a_phone_a_finger_scrolls_or_drags_and_the_video_stays_legible(visit, tmp_path):
+    def swipe(across, down):
+        box = page.locator(".lane.person .track").first.bounding_box()
+        x, y = box["x"] + 30, box["y"] + 10
+        for kind, step in [("touchStart", 0), *(("touchMove", n) for n in range(1, 6))]:
+            point = {"x": x + across * step / 5, "y": y + down * step / 5}
+            session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+        session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+    with visit(write_story(tmp_path), width=300, height=640, has_touch=True) as page:
+        session = page.context.new_cdp_session(page)
+        page.locator(".lane.person").first.scroll_into_view_if_needed()
+        expect(page.locator("#tags")).to_contain_text("1 · walk")
+        before = page.evaluate("scrollY")
+        swipe(0, -60)
+        page.wait_for_function(f"() => scrollY > {before}")
+        at_frame(page, 0)
+        expect(page.locator("video")).to_be_in_viewport(ratio=0.99)
+        page.evaluate(f"scrollTo(0, {before})")
+        swipe(80, 3)
+        page.wait_for_function("() => scrub.value > 3")
+
+
+def test_a_moment_opens_under_a_server_without_ranges(visit, moved):
+    files = functools.partial(http.server.SimpleHTTPRequestHandler, directory=moved.parent)
+    with http_server(files) as host, visit(f"http://{host}/index.html#t=3.5") as page:
+        page.wait_for_function("() => document.querySelector('video').currentTime > 3.4")
+        at_frame(page, 35)
+
+
+def test_the_index_finds_a_moment_with_its_picture_opens_it_and_is_returned_to(visit, tmp_path):
+    write_story(tmp_path / "a #1")
+    fall = Result(0, 0.0, (walker(2, 0, action="lie"),), events=(Event("fall", None, 2, 0, 0.0),))
+    live = write_run(tmp_path / "b", [fall], source="hall", started="2030-01-01T12:00:00Z")
+    assert not (live / MOMENTS).exists()  # as in a run of 0.1.0
+
+    with visit(write_index(tmp_path, [tmp_path / "a #1", live])) as page:
+        rows = page.locator("#moments li")
+        expect(page.locator("#cards li").last).to_contain_text("lie 1Events: fall 1")
+        for filters, titles in {
+            "action=lie": ["lie · person 2"],
+            "since=2029-12-01T00:00&kind=fall": ["Person 2 has fallen"],
+            "until=2029-12-01T00:00": [],
+            "person=1&from=0:04": ["person 1 in view", MARKUP],
+            "video=HALL&to=1&person=1": [],
+            f"place={ZONE}": ["person 2 in view", "heading for", "entered"],
+        }.items():
+            page.evaluate("(filters) => { location.hash = filters }", filters)
+            expect(rows).to_have_text([re.compile(re.escape(title)) for title in titles])
+        page.get_by_label("Event").select_option("entry")
+        expect(rows.locator(".taken")).to_have_count(1)
+        shot = np.frombuffer(rows.locator("canvas").screenshot(), np.uint8)
+        assert np.median(cv2.imdecode(shot, cv2.IMREAD_COLOR)) == pytest.approx(4 * 45, abs=3)
+        rows.locator("a").press("Enter")
+        at_frame(page, 45)
+        expect(page.locator("#chosen h2")).to_have_text("Person 2")
+        page.locator("#index").click()
+        expect(page.locator("#found")).to_have_text("1 moment")
 
 
 def test_a_drawn_zone_gives_an_option_that_a_shell_passes_on_unchanged(visit, moved):
@@ -158,7 +269,7 @@ def test_names_that_look_like_markup_show_as_text_on_a_phone(visit, moved):
         expect(page.locator("h1")).to_have_text(MARKUP)
         for place in ("#people", "#intent", ".facts"):
             expect(page.locator(place)).to_contain_text(MARKUP)
-        expect(page.locator("#events")).to_contain_text(f"person 2 entered {ZONE}")
+        expect(page.locator("#moments")).to_contain_text(f"Person 2 entered {ZONE}")
         page.locator("#timeline").scroll_into_view_if_needed()
         expect(page.locator("#timeline")).to_contain_text(MARKUP)
 
@@ -219,9 +330,9 @@ def test_empty_feature_and_cut_runs_have_sensible_pages_and_an_index(visit, tmp_
 
         def follow(index):
             page.goto((tmp_path / "index.html").as_uri())
-            page.locator("main a").nth(index).click()
+            page.locator("#cards a").nth(index).click()
 
-        expect(page.locator("main a").first).to_have_text(MARKUP)
+        expect(page.locator("#cards a").first).to_have_text(MARKUP)
         expect(page.locator("header .alert")).to_have_text(f"No results for {MARKUP}.")
         follow(0)
         expect(page.locator("main")).to_contain_text("Nobody was seen in this run.")
@@ -265,4 +376,4 @@ def test_the_plan_view_shows_people_in_metres_and_crossings_are_listed(visit, tm
         expect(page.locator("#plan circle")).to_have_attribute("cy", "-10")  # Y is up the page
         end = page.locator("#plan .forecast").get_attribute("d").rpartition("L")[2]
         assert list(map(float, end.split(","))) == pytest.approx([7.5, -10], abs=0.01)
-        expect(page.locator("#events")).to_contain_text(f"crossed {ZONE} backward")
+        expect(page.locator("#moments")).to_contain_text(f"crossed {ZONE} backward")

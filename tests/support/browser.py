@@ -22,7 +22,7 @@ def chromium():
 def visit(browser, address, *, forgive=None, width=1280, height=900, **options):
     """A page, which must end with no console error and no request outside its own folder."""
     url = address if isinstance(address, str) else address.resolve().as_uri()
-    home = url.rpartition("/")[0] + "/"
+    home = url.partition("#")[0].rpartition("/")[0] + "/"
     problems = []
 
     def on_console(message):
@@ -30,7 +30,7 @@ def visit(browser, address, *, forgive=None, width=1280, height=900, **options):
             problems.append(message.text)
 
     def on_request(request):
-        if not request.url.startswith((home, "data:")):
+        if not request.url.startswith((home, "data:", "blob:")):
             problems.append(request.url)
 
     page = browser.new_page(viewport={"width": width, "height": height}, **options)

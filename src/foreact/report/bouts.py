@@ -2,7 +2,7 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +12,8 @@ from foreact.report.run_folder import read_record, read_results
 
 BOUTS, TIME_SPENT = FILES = ("bouts.csv", "time_spent.csv")
 BRIDGED_S = 0.5  # a bout goes on across this much doubt or occlusion
+
+Sighting = tuple[str, str, str, float]  # a track, a kind, a name and its score, on one frame
 
 
 @dataclass(slots=True)
@@ -52,7 +54,21 @@ def read_bouts(folder: Path) -> list[Bout]:
         ]
 
 
-def find_bouts(results: Iterator[Result], period_s: float) -> list[Bout]:
+def sightings(result: Result) -> Iterator[Sighting]:
+    if result.now:
+        yield "", "step", *result.now[0]
+    for actor in result.actors:
+        if actor.action is not None:
+            yield str(actor.id), "action", actor.action, actor.action_score or 0.0
+        if actor.now:
+            yield str(actor.id), "step", *actor.now[0]
+
+
+def find_bouts(
+    results: Iterator[Result],
+    period_s: float,
+    seen: Callable[[Result], Iterator[Sighting]] = sightings,
+) -> list[Bout]:
     """In order of their start. A bout ends when its last frame leaves the screen."""
     bouts: list[Bout] = []
     latest: dict[tuple[str, str], Bout] = {}
@@ -62,7 +78,7 @@ def find_bouts(results: Iterator[Result], period_s: float) -> list[Bout]:
             if result.time - bout.end_s <= BRIDGED_S:  # or else the link was lost meanwhile
                 bout.end_s = result.time
         showing = []
-        for track, kind, action, score in _seen(result):
+        for track, kind, action, score in seen(result):
             last = latest.get((track, kind))
             if not last or last.action != action or result.time - last.end_s > BRIDGED_S:
                 last = latest[track, kind] = Bout(track, kind, action, result.time, result.time)
@@ -76,13 +92,3 @@ def find_bouts(results: Iterator[Result], period_s: float) -> list[Bout]:
 def _row(bout: Bout, video: str) -> list[object]:
     numbers = (round(n, 3) for n in (bout.start_s, bout.end_s, bout.total_score / bout.frames))
     return [bout.track, bout.action, *numbers, bout.kind, video, 1]
-
-
-def _seen(result: Result) -> Iterator[tuple[str, str, str, float]]:
-    if result.now:
-        yield "", "step", *result.now[0]
-    for actor in result.actors:
-        if actor.action is not None:
-            yield str(actor.id), "action", actor.action, actor.action_score or 0.0
-        if actor.now:
-            yield str(actor.id), "step", *actor.now[0]

@@ -1,5 +1,6 @@
 """A run's results as ELAN and CVAT files, to be corrected there and imported again."""
 
+import bisect
 import itertools
 import os
 import re
@@ -17,7 +18,7 @@ import numpy as np
 
 from foreact.core.arrays import Floats
 from foreact.core.errors import VideoError
-from foreact.core.results import Result
+from foreact.core.results import Actor, Result
 from foreact.core.tube import PERSON
 from foreact.core.writing import whole_file
 from foreact.data.csv_text import tidy_name
@@ -46,7 +47,7 @@ def write_exports(folder: Path) -> None:
         return
     _write(folder / ELAN, _elan(record, bouts, folder))
     if record.size:
-        actions = sorted({bout.action for bout in bouts if bout.kind == "action"} - {PERSON})
+        actions = [bout for bout in bouts if bout.kind == "action"]
         _write(folder / CVAT, _cvat(record, record.size, actions, read_results(folder)))
 
 
@@ -90,8 +91,9 @@ def _elan(record: RunRecord, bouts: list[Bout], folder: Path) -> Iterator[str]:
 
 
 def _cvat(
-    record: RunRecord, size: tuple[int, int], actions: list[str], results: Iterable[Result]
+    record: RunRecord, size: tuple[int, int], bouts: list[Bout], results: Iterable[Result]
 ) -> Iterator[str]:
+    actions = sorted({bout.action for bout in bouts} - {PERSON})
     scene = record.scene()  # CVAT shows the source as it was before --rotate
     source_size = (size[1], size[0]) if scene.rotate % 180 else size
     attributes = "".join(
@@ -115,7 +117,7 @@ def _cvat(
     )
     every = max(1, round(KEYFRAME_EVERY_S * record.rate))
     scale = np.tile(np.divide(stored, source_size), 2)
-    tracks = itertools.groupby(_by_actor(results), lambda row: row.actor)
+    tracks = itertools.groupby(_by_actor(results, bouts), lambda row: row.actor)
     for number, (actor, rows) in enumerate(tracks):
         yield f'<track id="{number}" label="{PERSON}" source="auto">\n'
         for _, unbroken in itertools.groupby(enumerate(rows), lambda n: n[1].frame - n[0]):
@@ -143,9 +145,21 @@ def _stored_video(record: RunRecord, size: tuple[int, int]) -> tuple[tuple[int, 
     return size, record.frames
 
 
-def _by_actor(results: Iterable[Result]) -> Iterator[_Row]:
+def _by_actor(results: Iterable[Result], bouts: list[Bout]) -> Iterator[_Row]:
     """Sorted on disk, as a track must be written in one piece however long the run is."""
-    rows = ((a.id, r.frame, a.action or PERSON, *a.box) for r in results for a in r.actors)
+    by_track = defaultdict(list)
+    for bout in bouts:
+        by_track[bout.track].append(bout)
+
+    def action(actor: Actor, time_s: float) -> str:
+        """A frame of doubt within a bout belongs to it, as in every other file."""
+        own, time_s = by_track[str(actor.id)], round(time_s, 3)
+        after = bisect.bisect(own, time_s, key=lambda bout: bout.start_s)
+        return own[after - 1].action if after and time_s < own[after - 1].end_s else PERSON
+
+    rows = (
+        (a.id, r.frame, a.action or action(a, r.time), *a.box) for r in results for a in r.actors
+    )
     try:
         with closing(sqlite3.connect("")) as store:
             store.execute("create table box (actor, frame, action, x1, y1, x2, y2)")

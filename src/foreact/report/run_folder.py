@@ -19,6 +19,7 @@ PREDICTIONS = "predictions.jsonl"
 ANNOTATED = "annotated.mp4"
 RECORD = "run.json"
 PAGE, PAGE_PARTS = "index.html", "page"
+MOMENTS = f"{PAGE_PARTS}/moments.json"  # what an index searches
 
 
 class RunRecord(BaseModel):

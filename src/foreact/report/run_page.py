@@ -1,19 +1,23 @@
 """The page of a run, and the index of several. Both open from disk."""
 
 import base64
+import json
 import zlib
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from foreact.core.results import Event, Intent, Result
+from foreact.core.errors import DataError
+from foreact.core.results import Result
 from foreact.core.writing import write_whole
 from foreact.report.html import write_html
 from foreact.report.plan_view import PlanView
 from foreact.report.run_folder import (
     ANNOTATED,
+    MOMENTS,
     PAGE_PARTS,
     PREDICTIONS,
     RunRecord,
@@ -21,10 +25,9 @@ from foreact.report.run_folder import (
     read_results,
 )
 from foreact.report.shapes import scene_shapes
+from foreact.report.timeline import STAY, Moment, Timeline
 
 PART_BYTES = 2**19
-
-Lane = str | int  # "now", "next" or "goal" of the scene, or a person's id
 
 
 def write_page(folder: Path, record: RunRecord | None = None) -> Path:
@@ -32,115 +35,109 @@ def write_page(folder: Path, record: RunRecord | None = None) -> Path:
 
     `record` stands in for the folder's `run.json`.
     """
-    record, timeline = record or read_record(folder), Timeline()
-    starts_s: list[float] = []
-    frames, end_s = 0, 0.0
-    for times_s, lines in _parts(folder, timeline):
-        # A page on disk may load a script, but may not fetch a file.
-        packed = base64.b64encode(zlib.compress(b"".join(lines), 1))
-        script = b'document.currentScript.packed="%s";\n' % packed
-        write_whole(folder / PAGE_PARTS / f"{len(starts_s)}.js", script)
-        starts_s.append(times_s[0])
-        frames, end_s = frames + len(lines), round(times_s[-1] + 1 / record.rate, 6)
-    scene = record.scene()
-    zones = scene.zones
+    record, parts, plan = record or read_record(folder), _Parts(folder), PlanView()
+
+    def results() -> Iterator[Result]:
+        with (folder / PREDICTIONS).open("rb") as file:
+            for result, line in zip(read_results(folder), file, strict=False):
+                parts.add(result.time, line)
+                plan.add(result)
+                yield result
+        parts.flush()
+
+    timeline, scene = Timeline(results(), record), record.scene()
+    write_whole(folder / MOMENTS, json.dumps(timeline.moments, separators=(",", ":")).encode())
     run = {
         "size": record.size,
         "horizon": record.horizon,
         "category": record.detector_class,
-        "zones": [zone.name for zone in zones],
-        "lines": [line.name for line in scene.lines],
-        "plan": timeline.plan.layout(scene),
         "shapes": scene_shapes(scene),
-        "views": [
-            {"start": start_s, "size": size}
-            for start_s, size in [(0.0, record.size), *record.size_changes]
-            if record.size and size
-        ],
-        **timeline.finish(end_s),
-        "parts": starts_s,
-        "duration": end_s,
+        "plan": plan.layout(scene),
+        "views": [(0.0, record.size), *record.size_changes],
+        "moments": timeline.moments,
+        "guesses": timeline.guesses,
+        "parts": parts.starts_s,
+        "duration": round(parts.last_s + 1 / record.rate, 6) if parts.frames else 0.0,
+        "started": record.started and record.started.timestamp(),
+        "video": _video(folder),
     }
-    tables = sorted(path.name for path in folder.glob("*.csv"))
     return write_html(
         folder,
         "run.html",
         title=record.source,
         record=record,
-        frames=frames,
+        frames=parts.frames,
+        people=_head_count(timeline.moments),
         run=run,
-        video=ANNOTATED if (folder / ANNOTATED).is_file() else None,
-        downloads=[*tables, PREDICTIONS],
+        downloads=[*sorted(path.name for path in folder.glob("*.csv")), PREDICTIONS],
     )
 
 
 def write_index(folder: Path, run_folders: Iterable[Path], missing: Sequence[str] = ()) -> Path:
-    """Write an `index.html` that links the runs' pages, and names the sources that have none."""
-    runs = [
-        (
-            quote(run.relative_to(folder).as_posix(), errors="surrogateescape"),
-            read_record(run),
-            ANNOTATED if (run / ANNOTATED).is_file() else None,
+    """Write an `index.html` that searches the runs, and names the sources that have none."""
+    runs, cards = [], []
+    for run in run_folders:
+        record = read_record(run)
+        link = f"./{quote(run.relative_to(folder).as_posix(), errors='surrogateescape')}/"
+        moments = _moments(run, record)
+        runs.append(
+            {
+                "link": link,
+                "name": record.source,
+                "size": record.size,
+                "duration": record.duration_s,
+                "started": record.started and record.started.timestamp(),
+                "video": (video := _video(run)) and link + video,
+                "moments": moments,
+            }
         )
-        for run in run_folders
-    ]
-    return write_html(folder, "runs.html", title=folder.resolve().name, runs=runs, missing=missing)
+        cards.append({"link": link, "record": record, **_counts(moments)})
+    title = folder.resolve().name
+    return write_html(folder, "runs.html", title=title, runs=runs, cards=cards, missing=missing)
 
 
-def _parts(folder: Path, timeline: Timeline) -> Iterator[tuple[list[float], list[bytes]]]:
-    times_s, lines, size = [], [], 0
-    with (folder / PREDICTIONS).open("rb") as file:
-        for result, line in zip(read_results(folder), file, strict=False):
-            timeline.add(result)
-            times_s.append(result.time)
-            lines.append(line)
-            size += len(line)
-            if size >= PART_BYTES:
-                yield times_s, lines
-                times_s, lines, size = [], [], 0
-    if lines:
-        yield times_s, lines
+def _moments(folder: Path, record: RunRecord) -> list[Moment]:
+    with suppress(OSError, ValueError, TypeError):
+        return [Moment(*row) for row in json.loads((folder / MOMENTS).read_bytes())]
+    with suppress(OSError, DataError):  # a run that was killed, or made by 0.1.0, has no such file
+        return Timeline(read_results(folder), record).moments
+    return []
 
 
-class Timeline:
-    """Each lane is a list of spans: start, end, and an index into the names."""
+def _counts(moments: Sequence[Moment]) -> dict[str, Any]:
+    return {
+        "people": _head_count(moments),
+        "actions": Counter(m.action for m in moments if m.action and not m.text).most_common(),
+        "events": Counter(m.kind for m in moments if m.text).most_common(),
+    }
 
-    def __init__(self) -> None:
-        self.events: list[Event] = []
-        self.plan = PlanView()
-        self._names: dict[str | None, int] = {None: 0}  # None is a person with no sure action
-        self._spans: dict[Lane, list[tuple[float, float, int]]] = defaultdict(list)
-        self._current: dict[Lane, str | None] = {}
-        self._since: dict[Lane, float] = {}
 
-    def add(self, result: Result) -> None:
-        current: dict[Lane, str | None] = {
-            actor.id: actor.now[0].name if actor.now else actor.action for actor in result.actors
-        }
-        for kind in Intent._fields:
-            if guesses := getattr(result, kind):
-                current[kind] = guesses[0].name
-        self._change(current, result.time)
-        self.events += result.events or ()
-        self.plan.add(result)
+def _head_count(moments: Sequence[Moment]) -> int:
+    return len({moment.person for moment in moments if moment.kind == STAY})
 
-    def finish(self, end_s: float) -> dict[str, Any]:
-        self._change({}, end_s)
-        people = sorted(lane for lane in self._spans if isinstance(lane, int))
-        return {
-            "names": list(self._names),
-            "scene": {kind: self._spans[kind] for kind in Intent._fields if kind in self._spans},
-            "people": [(person, self._spans[person]) for person in people],
-            "events": [e._asdict() for e in sorted(self.events, key=lambda event: event.time)],
-        }
 
-    def _change(self, current: dict[Lane, str | None], time_s: float) -> None:
-        if current == self._current:
-            return
-        for lane, name in self._current.items():
-            if (lane, name) not in current.items():
-                index = self._names.setdefault(name, len(self._names))
-                self._spans[lane].append((self._since.pop(lane), time_s, index))
-        for lane in current:
-            self._since.setdefault(lane, time_s)
-        self._current = current
+def _video(folder: Path) -> str | None:
+    return ANNOTATED if (folder / ANNOTATED).is_file() else None
+
+
+class _Parts:
+    def __init__(self, folder: Path) -> None:
+        self.starts_s: list[float] = []
+        self.frames, self.last_s = 0, 0.0
+        self._folder, self._lines = folder / PAGE_PARTS, bytearray()
+
+    def add(self, time_s: float, line: bytes) -> None:
+        if not self._lines:
+            self.starts_s.append(time_s)
+        self._lines += line
+        self.frames, self.last_s = self.frames + 1, time_s
+        if len(self._lines) >= PART_BYTES:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._lines:
+            # A page on disk may load a script, but may not fetch a file.
+            packed = base64.b64encode(zlib.compress(self._lines, 1))
+            script = b'document.currentScript.packed="%s";\n' % packed
+            write_whole(self._folder / f"{len(self.starts_s) - 1}.js", script)
+            self._lines.clear()

@@ -23,7 +23,15 @@ from foreact.jobs.run.pipeline import FrameResult, Pipeline
 from foreact.jobs.run.sources import printable
 from foreact.report import bouts, label_exports, track_tables
 from foreact.report.overlay import Overlay
-from foreact.report.run_folder import ANNOTATED, PAGE, PAGE_PARTS, PREDICTIONS, RECORD, RunRecord
+from foreact.report.run_folder import (
+    ANNOTATED,
+    MOMENTS,
+    PAGE,
+    PAGE_PARTS,
+    PREDICTIONS,
+    RECORD,
+    RunRecord,
+)
 from foreact.video.prefetch import in_background
 from foreact.video.writer import FILE_TICK, LIVE_TICK, VideoWriter
 
@@ -31,7 +39,7 @@ if TYPE_CHECKING:
     from foreact.report.live import LiveServer
 
 STREAMED_FILES = (PREDICTIONS, ANNOTATED, *track_tables.FILES)  # grow with each frame
-REPORT_FILES = (*bouts.FILES, *label_exports.FILES, f"{PAGE_PARTS}/[0-9]*.js", PAGE)
+REPORT_FILES = (*bouts.FILES, *label_exports.FILES, f"{PAGE_PARTS}/[0-9]*.js", MOMENTS, PAGE)
 RESULT_NAMES = (*(name.partition("/")[0] for name in STREAMED_FILES + REPORT_FILES), RECORD)
 RESERVE_BYTES = 2**16  # held back, so that even on a full disk the record can say what happened
 SAVE_EVERY_S = 5.0

@@ -79,14 +79,6 @@ export function clock(seconds, digits = 1) {
   return `${Math.floor(minutes / 60)}:${String(minutes % 60).padStart(2, "0")}:${rest}`;
 }
 
-export const eventRow = (event, tag) =>
-  el(
-    tag,
-    { class: `row ${event.kind}` },
-    el("span", { class: "note" }, clock(event.time)),
-    el("span", { class: "what" }, eventText(event)),
-  );
-
 /** The index of the last item that starts at or before `time`; 0 if there is none. */
 export function indexAt(items, time, startOf) {
   let [low, high] = [0, items.length - 1];

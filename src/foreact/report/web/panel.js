@@ -79,11 +79,15 @@ export class Panel {
   }
 
   /** The chosen person's own guesses, under `details`. */
-  showChosen(id, actor, details = []) {
+  showChosen(id, actor, details = [], stay = "") {
     byId("chosen").hidden = id === null;
     const absent = el("p", { class: "note" }, "Not in view on this frame.");
     const rest = actor ? [...details, ...intentOf(actor, 3)] : [absent];
-    byId("chosen").replaceChildren(el("h2", {}, `Person ${id}`), ...rest);
+    byId("chosen").replaceChildren(
+      el("h2", {}, `Person ${id}`),
+      el("p", { class: "note" }, stay),
+      ...rest,
+    );
   }
 
   #addRow(id) {

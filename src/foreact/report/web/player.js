@@ -1,13 +1,17 @@
 // The playhead. It follows the video where there is one, and a stopwatch where there is not:
 // a run may have no video, and a long live run's video may stop before its results do.
 
+import { makeSeekable } from "foreact/seekable.js";
+
+const FETCHING = "This server sends no byte ranges, so seeking waits for the whole video.";
 const SLACK_S = 0.5; // a video's length is not exactly that of its results
 
 export class Player {
   #time = 0;
   #since = null; // when the stopwatch was started; null while it is stopped
 
-  constructor(video, duration, onChange) {
+  /** @param {?HTMLVideoElement} video @param {(text: string) => void} say */
+  constructor(video, duration, onChange, say = () => {}) {
     Object.assign(this, { video, duration, onChange });
     this.showsVideo = Boolean(video);
     if (!video) return;
@@ -16,6 +20,13 @@ export class Player {
     video.onended = () => {
       if (video.duration + 2 * SLACK_S < duration) this.seek(video.duration + 2 * SLACK_S, true);
     };
+    const prepare = async () => {
+      if (!(await makeSeekable(video, () => say(FETCHING)))) return;
+      say("");
+      this.seek(this.#time, this.#since !== null);
+    };
+    if (video.readyState) prepare();
+    else video.addEventListener("loadedmetadata", prepare, { once: true });
     if (video.error) this.seek(0);
   }
 

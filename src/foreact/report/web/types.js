@@ -23,8 +23,11 @@
  * @typedef {{key: string, kind: string, at: string, camera: string, text: string, gravity: number,
  *   open: boolean, acknowledged?: string, kept: string[]}} Entry An event in the history.
  *
- * @typedef {{kind: string, action: ?string, person: ?number, start: number, end: number,
- *   places: string[], text: ?string, box: ?Box}} Moment A bout, a person's stay or an event.
+ * @typedef {{video: ?string, duration: number, started: ?number, name?: string, link?: string,
+ *   category?: string}} Run `started` is a Unix time.
+ * @typedef {{run: Run, kind: string, action: ?string, person: ?number, start: number, end: number,
+ *   places: string[], text: ?string, box: ?Box, direction: ?string}} Moment
+ * A bout, a person's stay, or an event, which alone has a `text`.
  */
 
 export {};
