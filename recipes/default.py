@@ -39,7 +39,14 @@ from recipes.model_labels import label_stills
 from recipes.movenet import from_movenet
 
 DETECTOR = DetectorConfig().changed(
-    {"steps": 5000, "learning_rate": 1e-3, "strict_share": 0, "validations": 10, "pyramid": True}
+    {
+        "steps": 5000,
+        "learning_rate": 1e-3,
+        "strict_share": 0,
+        "validations": 10,
+        "pyramid": True,
+        "idle_s": 1,
+    }
 )
 PROPOSAL_SCORE = 0.2
 VAL_PEOPLE, TEST_PEOPLE = ("_s08",), ("_s09", "_s10")  # of the recorded skeletons

@@ -17,6 +17,7 @@ class DetectorConfig(Settings):
     max_side: int = Field(512, ge=PADDING)  # larger pictures are shrunk to this
     pyramid: bool = False  # also look at other scales, while people are very large or small
     rest_s: NonNegativeFloat = 0.045  # a frame this soon after an encoded one is not encoded
+    idle_s: NonNegativeFloat = 0  # nor, for this long, is an unchanged picture of nobody
     sure: float = Field(0.5, gt=0, lt=1)  # a new person is shown from this score
     past_s: PositiveFloat = 4 / 30  # the paper's Δp = 4, at 30 frames a second
     # Its Δf = 5 and n = 3. The first also moves the boxes of frames that are not encoded.

@@ -15,8 +15,10 @@ from foreact.detection.compact.config import GAP_RANGE_S, DetectorConfig
 from foreact.detection.compact.pyramid import Pyramid
 from foreact.detection.compact.selection import Candidates, candidates_of, padded, select_people
 from foreact.video.pictures import shrink_to
+from foreact.video.stillness import Stillness
 
 MOVED_SHARE = 0.7  # of the sure score. Weaker boxes are many, and are held still
+AWAKE_S = 5.0  # after anyone was likely, unchanged pictures are encoded too
 FIRST_FUTURE = 2  # among the mover's boxes, after the earlier and the past one
 GLIMPSE = (32, 24)
 SUDDEN_CHANGE = 16  # mean grey levels between two glimpses: a cut or a jerk of the camera
@@ -45,6 +47,7 @@ class CompactDetector:
         self._find = part.model.graph("finder", device)
         self._move = part.model.graph("mover", device, small=True)
         self._pyramid = Pyramid(self._look, config.sure) if config.pyramid else None
+        self._stillness, self._awake_until_s = Stillness(), -np.inf
         self._last: _Encoded | None = None
         self._before: _Encoded | None = None
         self._velocities: Floats | None = None  # of the last, once a frame has needed them
@@ -56,7 +59,13 @@ class CompactDetector:
             change = cv2.norm(glimpse, last.glimpse, cv2.NORM_L1) / glimpse.size
             if change < SUDDEN_CHANGE:
                 return self._carried(last, since_s)
+        if last and self._config.idle_s and frame.time_s > self._awake_until_s:
+            is_due = frame.time_s - last.time_s >= self._config.idle_s
+            if not self._stillness.has_changed(frame.image, anyway=is_due):
+                return last.people
         self._last, self._before, self._velocities = self._encode(frame, glimpse), last, None
+        if self._last.people.scores.max(initial=0) >= self._config.sure:
+            self._awake_until_s = frame.time_s + AWAKE_S
         return self._last.people
 
     def _encode(self, frame: Frame, glimpse: Image) -> _Encoded:

@@ -94,9 +94,8 @@ def _sides(boxes: Floats) -> Floats:
 
 
 def _inside(boxes: Floats, others: Floats) -> Bools:
-    return (intersections(boxes[:, None], others[None]) > PART_INSIDE * areas(boxes)[:, None]).any(
-        1
-    )
+    shared = intersections(boxes[:, None], others[None]).max(1, initial=0)
+    return shared > PART_INSIDE * areas(boxes)
 
 
 def _parts(boxes: Floats, large: Floats) -> Bools:
