@@ -32,7 +32,9 @@ def pooled(dataset: Dataset, split: str, part: str) -> tuple[pl.DataFrame, torch
     table = table.with_columns(cutoff=cutoffs_of(table, FeatureStore(dataset.root).info(), 1, 0))
     table, means = table.filter(table["cutoff"] >= 0), []
     for segments in table.partition_by("video"):
-        rows = features_of(dataset, segments).rows.astype(np.float32)
+        rows = features_of(dataset, segments, FeatureStore(dataset.root).info()).rows.astype(
+            np.float32
+        )
         for cutoff in segments["cutoff"]:
             means.append(np.concatenate([rows[: cutoff + 1][-n:].mean(0) for n in WINDOWS]))
     return table, torch.from_numpy(np.stack(means))

@@ -59,6 +59,14 @@ SMALL_TEMPAGG = TempAggConfig(
 )
 
 
+class Pooled(CompactConfig):
+    """The head reads the pooled features alone."""
+
+    @property
+    def reads_grid(self) -> bool:
+        return False
+
+
 def trained(task: Task[Net, Any], seed: int) -> Net:
     with tempfile.TemporaryDirectory() as folder:
         fit(task, Run(Path(folder), seed))
@@ -120,7 +128,7 @@ def compare(
 def main(which: str, dataset: Dataset, splits: Sequence[str]) -> None:
     if which == "levels":
         short = SMALL_TEMPAGG.changed({"spanning_s": 12, "recent_s": (3, 1), "batch": 16})
-        compare(dataset, splits, compact, CompactConfig(), LEVELS)
+        compare(dataset, splits, compact, Pooled(), LEVELS)
         compare(dataset, splits, tempagg, short, LEVELS)
     else:
         presets = {"compact": (compact, CompactConfig()), "tempagg": (tempagg, SMALL_TEMPAGG)}

@@ -3,7 +3,9 @@ import os
 import shutil
 import subprocess
 import sys
+from itertools import groupby
 
+import cv2
 import numpy as np
 import polars as pl
 import pytest
@@ -11,11 +13,14 @@ import torch
 
 import foreact
 from foreact.core.arrays import softmax
-from foreact.core.errors import DataError, ForeactError, ModelError
+from foreact.core.errors import DataError, ForeactError, ModelError, SettingError
+from foreact.core.frame import Frame
+from foreact.core.graph import Graph
 from foreact.data.csv_text import write_csv
 from foreact.data.features import FeatureStore
 from foreact.jobs.extract import DEFAULT_ENCODER, extract
 from foreact.learning.hub import timm_model
+from foreact.steps.encoder import FLOW_SIDE, FrameEncoder
 from foreact.video.files import open_video
 from foreact.video.pictures import resize
 from tests.support.videos import write_video
@@ -24,6 +29,7 @@ COLOURS = {"red": (220, 30, 30), "green": (30, 200, 30), "blue": (30, 30, 220)}
 RECIPES = {"flag": ["red", "green", "blue"], "sea": ["blue", "red", "green"]}
 VIDEOS = [f"{goal}{take}" for goal in RECIPES for take in range(3)]
 FRAME_RATE, RATE = 7, 2  # so that most rows fall between two frames
+QUICK = {"steps": 40, "batch": 4, "window": 12, "val_share": 0, "learning_rate": 0.01}
 
 
 def film(path, actions):
@@ -64,7 +70,7 @@ def model(extracted, tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
     data = shutil.copytree(extracted, folder / "data")
     (data / "features/sea0.npy").unlink()
-    settings = {"steps": 40, "folds": 2, "val_share": 0, "learning_rate": 0.03}
+    settings = QUICK
     return foreact.train(data, out=folder / "model", settings=settings)
 
 
@@ -72,7 +78,7 @@ def test_a_row_is_timms_encoding_of_the_newest_frame_that_is_not_later(extracted
     network = timm_model(DEFAULT_ENCODER, pretrained=True, num_classes=0).eval()
     mean, spread = (torch.tensor(network.pretrained_cfg[key]) for key in ("mean", "std"))
     frames = [frame.image for frame in open_video(extracted / "videos/flag0.mp4")]
-    rows = np.load(extracted / "features/flag0.npy")
+    rows = np.load(extracted / "features/flag0.npy")[:, : -FeatureStore(extracted).info().grid.size]
 
     def encoded(frame):
         image = (torch.from_numpy(resize(frames[frame], 224, 224)) / 255 - mean) / spread
@@ -155,7 +161,9 @@ def test_a_video_runs_without_pytorch_and_gets_the_evaluated_scores(model, data,
 
     lines = list(map(json.loads, (tmp_path / "run/predictions.jsonl").read_text().splitlines()))
     assert scores["action_top1"] > 80
-    assert all(line["now"] and line["next"] and line["goal"] for line in lines)
+    assert all(line["next"] and line["goal"] for line in lines)
+    shown = [line["now"][0]["action"] if line["now"] else None for line in lines]
+    assert [step for step, _ in groupby(shown)] == [None, *RECIPES["sea"], None]
     assert table["start"].n_unique() == 3
     for (start,), rows in table.drop_nulls("action").group_by("start"):
         guesses = next(line for line in lines if line["time"] >= start - 1)["next"]
@@ -163,3 +171,74 @@ def test_a_video_runs_without_pytorch_and_gets_the_evaluated_scores(model, data,
         evaluated = dict(zip(rows["action"], softmax(rows["score"].to_numpy()), strict=True))
         streamed = {guess["action"]: guess["score"] / total for guess in guesses}
         assert streamed == pytest.approx(evaluated, abs=2e-3)
+
+
+def test_a_row_says_where_the_picture_moves(extracted):
+    info = FeatureStore(extracted).info()
+    encoder = FrameEncoder(Graph(extracted / "features/encoder.onnx"), info)
+    noise = np.random.default_rng(0).integers(256, size=(28, 28, 3), dtype=np.uint8)
+    still = cv2.resize(noise, (224, 224), interpolation=cv2.INTER_CUBIC)
+    moved = np.concatenate([np.roll(still[:112], 6, axis=1), still[112:]])
+
+    encoder.step(Frame(0, 0.0, still))
+    [(row, _)] = encoder.step(Frame(1, 1 / RATE, moved))
+
+    flow = row[-info.grid.size :].reshape(info.grid.shape)[..., info.grid.channels :]
+    assert np.median(flow[:5, :, 0::2]) == pytest.approx(6 * FLOW_SIDE / 224, abs=0.3)
+    assert np.abs(flow[9:]).max() < 0.3
+
+
+def test_features_of_still_pictures_gain_motion_and_their_models_still_read_them(data, tmp_path):
+    store = FeatureStore(data)
+    store.write_info(store.info().model_copy(update={"grid": None, "format": 1}))
+    for video in VIDEOS:
+        store.path(video).unlink()
+    settings = {
+        "spanning_snippets": (1,),
+        "recent_s": (0.5,),
+        "latent": 2,
+        "hidden": 4,
+        "epochs": 1,
+    }
+    stills = foreact.train(data, preset="tempagg", out=tmp_path / "stills", settings=settings)
+    before = list(foreact.predict(data / "features/sea0.npy", stills))
+    assert store.info().grid is None
+
+    moving = foreact.train(data, out=tmp_path / "moving", settings=QUICK | {"steps": 1})
+
+    assert moving.manifest.parts["anticipator"].kind == "temporal-anticipator"
+    after = list(foreact.predict(data / "features/sea0.npy", stills))
+    for old, new in zip(before, after, strict=True):
+        assert dict(new.next) == pytest.approx(dict(old.next), abs=0.005)
+    assert foreact.evaluate(data, stills, include_seen=True)["samples"] == 6
+
+
+def test_a_zone_limits_the_model_to_one_bench(model, extracted):
+    ours, other = (list(open_video(extracted / f"videos/{name}0.mp4")) for name in RECIPES)
+    alone, bench, whole = (
+        foreact.Stream(model, zones=zones) for zones in (None, "b=64,0,128,48:watch=steps", None)
+    )
+    said = []
+    for frame, beside in zip(ours, other, strict=True):
+        both = np.concatenate([beside.image, frame.image], axis=1)
+        images = {alone: frame.image, bench: both, whole: both}
+        said.append(
+            [stream.step(image, frame.time_s).to_dict() for stream, image in images.items()]
+        )
+
+    assert all(own == limited for own, limited, _ in said)
+    assert any(own != unlimited for own, _, unlimited in said)
+    with pytest.raises(SettingError, match="is for a whole-scene steps model"):
+        foreact.Stream(zones="b=64,0,128,48:watch=steps")
+
+
+def test_a_zone_counts_people_only_during_its_step(model, extracted):
+    stream = foreact.Stream(model, zones="all=0,0,64,48:action=green")
+
+    results = [
+        stream.step(frame.image, frame.time_s, detections=[[20, 5, 36, 40]])
+        for frame in open_video(extracted / "videos/flag0.mp4")
+    ]
+
+    entries = [r for r in results if any(event.kind == "entry" for event in r.events)]
+    assert {result.now[0].name for result in entries} == {"green"}

@@ -13,8 +13,10 @@ from foreact.core.progress import QUIET
 from foreact.data.dataset import Dataset
 from foreact.data.features import FeatureInfo, FeatureStore
 from foreact.steps.compact.config import CompactConfig
+from foreact.steps.compact.predictor import CompactPredictor
 from foreact.steps.compact.samples import concatenated, take_samples
 from foreact.steps.compact.statistics import Statistics
+from foreact.steps.config import StepsFacts
 from foreact.steps.corpus import load_corpus
 from tests.support.procedures import QUICK, RATE, WIDTH
 
@@ -60,12 +62,16 @@ def test_a_stream_has_the_features_that_training_had_from_thinned_rows(train, re
         take_samples([line.thinned(2)], statistics, 1, 0, np.random.default_rng())
     )
 
-    results = streamed(model, line.read().rows)
+    part, foreseen = model.part("anticipator"), []
+    predictor = CompactPredictor(part, part.facts(StepsFacts), None)
+    for place, row in enumerate(line.read().rows):
+        predictor.add(row, place / RATE)
+        foreseen.append(predictor.logits()["action"])
 
     for place, cutoff in enumerate(line.cutoffs):
         features = (np.ascontiguousarray(kind[place : place + 1]) for kind in samples[:3])
-        best = softmax(model.graph("anticipator", None)(*features)[0])[0, :-1].max()
-        assert results[cutoff].next[0].score == pytest.approx(best, abs=2e-4)
+        trained_on = model.graph("anticipator", None)(*features)[0][0]
+        assert foreseen[cutoff] == pytest.approx(trained_on, abs=2e-3)
 
 
 @both_presets
@@ -78,17 +84,19 @@ def test_later_rows_never_change_earlier_results(trained, recipes, preset):
     assert spliced[30:] != whole[30:]
 
 
-def test_it_says_the_current_step_and_that_none_is_left(trained, recipes):
+def test_it_says_the_current_step_and_is_ready_to_start_afresh(trained, recipes):
     results = streamed(trained("steps-compact"), np.load(recipes / "features/tea8.npy"))
     second, idle, last = results[RATE * 9 + 2], results[RATE * 12], results[-1]
 
     assert (second.now[0].name, second.next[0].name, second.goal[0].name) == ("a1", "a3", "tea")
-    assert max(idle.now[0].score, last.next[0].score) < 0.4
+    assert idle.now == last.now == ()
+    assert last.next[0].name == last.plan[0].action == "a0"
 
 
 @both_presets
-def test_memory_does_not_grow_and_a_long_pause_ends(trained, preset):
-    stream, rows = foreact.Stream(trained(preset)), np.random.default_rng(0).random((400, WIDTH))
+def test_memory_does_not_grow_and_a_long_pause_ends(trained, recipes, preset):
+    stream = foreact.Stream(trained(preset))
+    rows = np.tile(np.load(recipes / "features/tea8.npy"), (4, 1))  # a cycle is 100 rows
     held = []
     tracemalloc.start()
     for place, row in enumerate(rows):

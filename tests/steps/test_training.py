@@ -63,9 +63,9 @@ def test_a_batch_of_one_trains_when_some_goals_are_unlabelled(train, tmp_path, p
 
 
 def test_one_long_video_of_repeated_cycles_is_enough(train, tmp_path):
-    data = write_procedure(tmp_path / "data", {"shift": (None, [0, 1, 2, 3, 4] * 16, None)})
+    data = write_procedure(tmp_path / "data", {"shift": (None, [0, 1, 2, 1, 3] * 16, None)})
 
-    scores = foreact.evaluate(data, train(data))
+    scores = foreact.evaluate(data, train(data, steps=300))
 
     assert scores["action_top1"] >= 90
     assert "goal_top1" not in scores

@@ -55,6 +55,25 @@ class Intent(NamedTuple):
     goal: tuple[Guess, ...] | None = None
 
 
+class Planned(NamedTuple):
+    """A coming step. Times are on the stream's clock."""
+
+    action: str
+    score: float  # the chance that it comes
+    start: float
+    earliest: float  # four times in five, it starts between these two
+    latest: float
+
+
+class Checklist(NamedTuple):
+    """The cycle of a procedure that is under way, or that has just ended."""
+
+    cycle: int  # from 1
+    start: float
+    done: tuple[str, ...]  # its last few steps, without the one under way
+    missed: tuple[str, ...]
+
+
 class Outlook(NamedTuple):
     """One person and one zone."""
 
@@ -77,6 +96,8 @@ class Event(NamedTuple):
     action: str | None = None  # the step of a procedure
     camera: str | None = None
     at: str | None = None  # ISO 8601 with its offset, on live sources
+    expected: str | None = None  # of that step, in words: "before stir"
+    cycle: int | None = None  # of the procedure
 
     def to_dict(self) -> dict[str, Any]:
         """Without the fields that do not apply. A zone's events all have a chance and an eta."""
@@ -180,6 +201,8 @@ class Result:
     goal: tuple[Guess, ...] | None = None
     events: tuple[Event, ...] | None = None  # None where nothing could raise one
     picture: WeakPicture | None = field(default=None, compare=False, repr=False)
+    plan: tuple[Planned, ...] | None = None  # from a model that follows a procedure
+    checklist: Checklist | None = None  # likewise, from its first step on
 
     def to_dict(self) -> dict[str, Any]:
         events = {} if self.events is None else {"events": [e.to_dict() for e in self.events]}
@@ -188,6 +211,8 @@ class Result:
             "time": self.time,
             "actors": [actor.to_dict() for actor in self.actors],
             **_intent_fields(self),
+            **({} if self.plan is None else {"plan": [step._asdict() for step in self.plan]}),
+            **({"checklist": self.checklist._asdict()} if self.checklist else {}),
             **events,
         }
 
@@ -198,13 +223,18 @@ class Result:
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> Self:
         """The result that a parsed line of `predictions.jsonl` holds."""
-        events = fields.get("events")
+        events, plan, listed = map(fields.get, ("events", "plan", "checklist"))
         return cls(
             fields["frame"],
             fields["time"],
             tuple(map(Actor.from_dict, fields["actors"])),
             *_intent_from(fields),
             None if events is None else tuple(map(Event.from_dict, events)),
+            plan=None if plan is None else tuple(Planned(**step) for step in plan),
+            checklist=listed
+            and Checklist(
+                listed["cycle"], listed["start"], tuple(listed["done"]), tuple(listed["missed"])
+            ),
         )
 
     def to_supervision(self) -> Any:

@@ -8,12 +8,13 @@ from typing import Any, Self
 import cv2
 import numpy as np
 
-from foreact.core.arrays import Bools, Floats
+from foreact.core.arrays import Bools, Floats, Image
 from foreact.core.errors import SettingError, suggest
 
 Point = tuple[float, float]
 
 POINTS = ("feet", "centre")
+WATCHED = ("people", "steps")
 MAX_PIXEL = 1e6
 _FORM = "Write NAME=x,y,x,y,... in pixels: two corners of a rectangle, or a polygon's corners."
 
@@ -26,6 +27,7 @@ class Zone:
     stay: float = 0.0  # seconds inside before it counts as an entry
     point: str = "feet"  # of the box: the middle of its bottom edge, or its centre
     people: int = 1  # how many must be inside together before anyone counts
+    watch: str = "people"  # or "steps": a whole-scene steps model sees only this zone
 
     def __post_init__(self) -> None:
         try:
@@ -40,6 +42,10 @@ class Zone:
             raise self._error(f"people is {self.people}. Give a head count of 1 or more.")
         if self.point not in POINTS:
             raise self._error(f"unknown point {self.point!r}. {suggest(self.point, POINTS)}")
+        if self.watch not in WATCHED:
+            raise self._error(f"cannot watch {self.watch!r}. {suggest(self.watch, WATCHED)}")
+        if self.watch == "steps" and (self.action or self.stay or self.people > 1):
+            raise self._error(":watch=steps takes no other option. Add a second zone for people.")
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -50,15 +56,16 @@ class Zone:
             corners = points_of(numbers)
         except ValueError:
             raise SettingError(f"The zone {text!r} is malformed. {_FORM}") from None
-        known: dict[str, Any] = {"action": str, "stay": float, "point": str, "people": int}
+        known: dict[str, Any] = {"stay": float, "people": int}
+        known |= dict.fromkeys(("action", "point", "watch"), str)
         try:
             pairs = [[part.strip() for part in option.split("=", 1)] for option in options]
             chosen = {key: known[key](value) for key, value in pairs}
         except KeyError, ValueError:
             raise SettingError(
                 f"The zone {text!r} has a malformed option. "
-                "After the corners, write :action=NAME, :stay=SECONDS, :people=COUNT "
-                "or :point=centre."
+                "After the corners, write :action=NAME, :stay=SECONDS, :people=COUNT, "
+                ":point=centre or :watch=steps."
             ) from None
         return cls(name.strip(), corners, **chosen)
 
@@ -69,6 +76,7 @@ class Zone:
             f":stay={self.stay:g}" * bool(self.stay),
             f":point={self.point}" * (self.point != POINTS[0]),
             f":people={self.people}" * (self.people > 1),
+            f":watch={self.watch}" * (self.watch != WATCHED[0]),
         ]
         return f"{self.name}={spelt(self.corners)}{''.join(options)}"
 
@@ -85,6 +93,11 @@ def checked_zones(zones: ZoneLike | Iterable[ZoneLike] | None) -> tuple[Zone, ..
     names = [zone.name for zone in parsed]
     if twice := [name for name in names if names.count(name) > 1]:
         raise SettingError(f"Two zones are named {twice[0]!r}. Give each its own name.")
+    if len(benches := [zone.name for zone in parsed if zone.watch == "steps"]) > 1:
+        raise SettingError(
+            f"The zones {benches[0]!r} and {benches[1]!r} both watch steps. "
+            "A stream follows one bench: run each on its own."
+        )
     return parsed
 
 
@@ -121,6 +134,16 @@ def filled(corners: Sequence[Point] | Floats, size: tuple[int, int]) -> Bools:
     pixels = np.zeros(size[::-1], np.uint8)
     cv2.fillPoly(pixels, [np.round(corners).astype(np.int32)], 1)
     return pixels.view(bool)
+
+
+def cut_out(image: Image, corners: Floats) -> Image:
+    """The part of the picture around a polygon, grey outside it."""
+    size = np.array(image.shape[1::-1])
+    left, top = low = corners.min(0).round().astype(int).clip(0, size - 1)
+    right, bottom = high = corners.max(0).round().astype(int).clip(low + 1, size)
+    part = image[top:bottom, left:right].copy()
+    part[~filled(corners - low, tuple((high - low).tolist()))] = 128
+    return part
 
 
 def _crosses_itself(corners: Sequence[Point]) -> bool:

@@ -1,12 +1,13 @@
 """The feature store: `features.json`, and one array of rows for each video under `features/`."""
 
+import math
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, PositiveInt
 
 from foreact.core.arrays import Bools, Floats, Ints
 from foreact.core.errors import DataError
@@ -14,12 +15,31 @@ from foreact.core.settings import Settings
 from foreact.core.stored import read_stored
 from foreact.core.writing import whole_file, write_whole
 
-FORMAT = 1
+FORMAT = 2
 INFO = "features.json"
 SUFFIXES = (".npy", ".npz")
 MAX_RATE = 1000.0
+FLOW_CHANNELS = 8  # x and y in each quarter of a cell
 TIME_TOLERANCE_S = 5e-4  # tables round a frame's time to milliseconds
 _CHECKED_AT_ONCE = 4096  # rows
+
+
+class Grid(Settings):
+    """The end of each row that `extract` makes: what each cell of the picture shows, and its flow.
+
+    The start of the row describes the whole picture.
+    """
+
+    cells: PositiveInt  # on each side
+    channels: PositiveInt  # of the encoder's map; each cell has `FLOW_CHANNELS` more
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.cells, self.cells, self.channels + FLOW_CHANNELS
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
 
 
 class FeatureInfo(Settings):
@@ -34,6 +54,7 @@ class FeatureInfo(Settings):
     # Only `extract` sets this: the side of the picture that the encoder saw. Without it,
     # `encoder` is only a label.
     side: int | None = None
+    grid: Grid | None = None
 
     def last_row(self, time_s: ArrayLike) -> Ints:
         """The newest row that exists by `time_s`; negative when there is none yet."""
@@ -59,6 +80,15 @@ class Features:
     path: Path
     rows: Floats  # (T, D) as stored; memory-mapped from a .npy
     present: Bools  # (T,) False where a published store lacks the frame
+
+    def row(self, place: int) -> Floats | None:
+        return self.rows[place].astype(np.float32) if self.present[place] else None
+
+    def narrowed(self, stored: FeatureInfo, wanted: FeatureInfo) -> Features:
+        """Without the grid, for a model that reads only the start of each row."""
+        if stored.grid is None or wanted.grid:
+            return self
+        return Features(self.path, self.rows[:, : -stored.grid.size], self.present)
 
     def check(self, width: int, whose: str) -> None:
         """Refuse rows that are not `width` wide, as `whose` are, or that are not finite."""

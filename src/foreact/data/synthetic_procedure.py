@@ -45,10 +45,10 @@ class Step(NamedTuple):
         return "stir" if self.item == "spoon" else f"add {self.item}"
 
 
-def plan(drink: str, rng: np.random.Generator) -> list[Step]:
+def plan(drink: str, rng: np.random.Generator, without: str | None = None) -> list[Step]:
     steps, time_s = [], 0.5
     for stage, items in zip(STAGES, DRINKS[drink], strict=True):
-        for item in rng.permutation(items).tolist():
+        for item in rng.permutation([item for item in items if item != without]).tolist():
             start = round(time_s + rng.uniform(1.0, 1.8), 1)
             time_s = round(start + rng.uniform(1.6, 2.4), 1)
             steps.append(Step(start, time_s, item, stage))

@@ -15,19 +15,24 @@ from foreact.jobs.run import run
 from foreact.jobs.train import train
 
 PARTS = ("train",) * 5 + ("val", "test", "test")  # one video of each drink for each
+LEFT_OUT = "sugar"
 
 
 def demo(out: Path, *, progress: Progress = QUIET) -> dict[str, Any]:
-    """Fill `out` with `data`, `model`, `new.mp4` and its `run`. Returns the test videos' scores."""
+    """Fill `out` with `data`, `model`, `new.mp4` and its `run`, and `skipped.mp4` and its
+    `run-skipped`. Returns the test videos' scores.
+    """
     require_extra("train", "The demo", "torch", "timm", "onnx", "safetensors")
     rng = np.random.default_rng(0)
     with writing_in(out):
         check_unused(out)
         draw_dataset(out / "data", rng, progress)
         draw_video(out / "new.mp4", plan("coffee", rng), rng)
+        draw_video(out / "skipped.mp4", plan("coffee", rng, without=LEFT_OUT), rng)
         model = train(out / "data", preset="steps-compact", out=out / "model", progress=progress)
         scores = evaluate(out / "data", model, progress=progress)
         run(out / "new.mp4", model=model, out=out / "run", progress=progress)
+        run(out / "skipped.mp4", model=model, out=out / "run-skipped", progress=progress)
     return scores
 
 

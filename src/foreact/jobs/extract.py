@@ -76,6 +76,8 @@ def features_for_training(
     encoder: str | None,
     device: str | None,
     progress: Progress,
+    *,
+    with_grid: bool,
 ) -> None:
     store = FeatureStore(dataset.root)
     if _is_foreign(store):
@@ -83,6 +85,10 @@ def features_for_training(
     elif store.info_path.exists() or any(map(dataset.has_video, videos)):
         with _in_turn(store):
             _set_up(store, encoder, None, overwrite=False)
+            if with_grid and _may_gain_grid(dataset, store):
+                graph, info = _exported(store.info().encoder, store.info().rate)
+                if info.grid:
+                    _add_grid(store, graph, info)
             _update(dataset, videos, Parallelism(device=device), progress)
     else:
         raise DataError(
@@ -103,8 +109,10 @@ def features_for_model(
     with _in_turn(store):
         if wanted.side and not _is_foreign(store) and not store.info_path.exists():
             dataset.video_path(videos[0])
-            write_whole(store.folder / ENCODER, part.model.read(ENCODER))
-            store.write_info(wanted)
+            _install(store, part.model.read(ENCODER), wanted)
+        if wanted.grid and not _is_foreign(store) and _may_gain_grid(dataset, store):
+            _check_asked(store, wanted.encoder, wanted.rate)
+            _add_grid(store, part.model.read(ENCODER), wanted)
         check_same_features(store.info_path, wanted, f"the model {part.model.folder}")
         if not _is_foreign(store):
             _update(dataset, videos, parallelism, progress)
@@ -149,19 +157,48 @@ def _set_up(
             if (store.folder / ENCODER).is_file():
                 return
         encoder, rate = encoder or store.info().encoder, rate or store.info().rate
+    # Exported first, so that a wrong name discards nothing.
+    graph, info = _exported(encoder or DEFAULT_ENCODER, rate or DEFAULT_RATE)
+    if overwrite:
+        _discard(store)
+    elif store.info_path.exists():
+        info = store.info()  # only the graph was lost
+    _install(store, graph, info)
+
+
+def _exported(encoder: str, rate: float) -> tuple[bytes, FeatureInfo]:
     require_extra("train", "Extracting features", "torch", "timm", "onnx")
     from foreact.steps.encoder_export import export_encoder
 
-    encoder = encoder or DEFAULT_ENCODER
-    graph, side = export_encoder(encoder)  # first, so that a wrong name discards nothing
-    if overwrite:
-        videos = names_under(store.folder, [_ORIGIN])
-        _make_way(store, videos)
-        for origin in videos.values():
-            origin.with_suffix(".npy").unlink(missing_ok=True)
-            origin.unlink()
+    graph, side, grid = export_encoder(encoder)
+    return graph, FeatureInfo(rate=rate, encoder=encoder, side=side, grid=grid)
+
+
+def _may_gain_grid(dataset: Dataset, store: FeatureStore) -> bool:
+    """Whether the features are of still pictures alone, and can all be made again."""
+    if store.info().grid or not os.access(store.folder, os.W_OK):
+        return False
+    return all(map(dataset.has_video, names_under(store.folder, SUFFIXES)))
+
+
+def _add_grid(store: FeatureStore, graph: bytes, info: FeatureInfo) -> None:
+    """The new rows begin with the old, so models that were trained on those still read them."""
+    log.info(f"Making the features in {store.folder} again, with their motion.")
+    _discard(store)
+    _install(store, graph, info)
+
+
+def _discard(store: FeatureStore) -> None:
+    videos = names_under(store.folder, [_ORIGIN])
+    _make_way(store, videos)
+    for origin in videos.values():
+        origin.with_suffix(".npy").unlink(missing_ok=True)
+        origin.unlink()
+
+
+def _install(store: FeatureStore, graph: bytes, info: FeatureInfo) -> None:
     write_whole(store.folder / ENCODER, graph)
-    store.write_info(FeatureInfo(rate=rate or DEFAULT_RATE, encoder=encoder, side=side))
+    store.write_info(info)
 
 
 def _update(

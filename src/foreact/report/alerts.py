@@ -12,7 +12,7 @@ from foreact.core.results import Actor, Event, Result
 from foreact.core.tube import PERSON
 from foreact.report.html import clock
 from foreact.report.outbox import Message
-from foreact.report.overlay import EVENT_WORDS, URGENT
+from foreact.report.overlay import EVENT_WORDS, URGENT, step_words
 
 _TIME = r"([01]?\d|2[0-4])(?:[:.]([0-5]\d))?"
 _CAMERA_WORDS = {"offline": "The camera is offline", "online": "The camera is back online"}
@@ -141,9 +141,9 @@ def describe(event: Event, actor: Actor | None = None, category: str = PERSON) -
     """ "Person 3 has fallen in bathroom"."""
     if event.kind in _CAMERA_WORDS:
         return _CAMERA_WORDS[event.kind]
-    words = EVENT_WORDS.get(event.kind, event.kind)
     if event.id is None:
-        return f"{event.action or 'The procedure'}: {words}"
+        return step_words(event)
+    words = EVENT_WORDS[event.kind]
     place = f"{event.line} {event.direction}" if event.line else event.zone or ""
     if not place and (zones := zones_of(actor)):
         place = f"in {' and '.join(zones)}"

@@ -36,8 +36,12 @@ EVENT_WORDS = {
     "fall": "has fallen",
     "down": "is still down",
     "up": "is up again",
+    "skipped": "was skipped",
+    "misordered": "came too soon",
+    "overdue": "is overdue",
+    "done": "completed the cycle",
 }
-URGENT = ("warning", "fall", "down")
+URGENT = ("warning", "fall", "down", "skipped", "misordered", "overdue")
 
 _Area = tuple[int, int, int, int]
 
@@ -71,7 +75,7 @@ class Overlay:
             draw_box(canvas, actor.box, colour, width)
             draw_pose(canvas, actor, colour, width)
             draw_path(canvas, actor, colour, max(2, width))
-        panel = _draw_panel(canvas, result, size)
+        panel = (_draw_panel if result.plan is None else _draw_checklist)(canvas, result, size)
         _draw_labels(canvas, result.actors, size, width, [panel] if panel else [])
         self._draw_events(canvas, result, size)
         return canvas
@@ -101,8 +105,16 @@ class Overlay:
         for row, event in enumerate(reversed(recent), 1):
             place = f"{event.line} {event.direction}" if event.line else event.zone or ""
             text = f"{self._category} {event.id} {EVENT_WORDS[event.kind]} {place}"
-            label = chip(text.strip(), size, PAPER, ALERT if event.kind in URGENT else INK)
+            text = step_words(event) if event.cycle else text.strip()
+            ground = ALERT if event.kind in URGENT else INK
+            label = fitted_chip(text, size, PAPER, ground, canvas.shape[1] - size)
             paste(canvas, label, size // 2, len(canvas) - size // 2 - row * (len(label) + 2))
+
+
+def step_words(event: Event) -> str:
+    """A procedure's event: "add milk was skipped: expected before stir"."""
+    expected = f": expected {event.expected}" if event.expected else ""
+    return f"{event.action} {EVENT_WORDS[event.kind]}{expected}"
 
 
 def _draw_zone(
@@ -169,6 +181,32 @@ def _fit(canvas: Image, left: float, top: float, width: int, height: int) -> _Ar
     return x, y, x + width, y + height
 
 
+def _draw_checklist(canvas: Image, result: Result, size: int) -> _Area:
+    """The goal, then the steps: done, missed, under way and coming, as room allows."""
+    room = 3 if len(canvas) >= 30 * size else 1
+    done, missed = result.checklist[2:] if result.checklist else ((), ())
+    rows = [
+        *(("goal", guess.name, PAPER, INK) for guess in (result.goal or ())[:1]),
+        *(("done", name, MUTED, INK) for name in done[-room - 1 :]),
+        *(("missed", name, PAPER, ALERT) for name in missed[-room:]),
+        ("now", result.now[0].name, INK, PEOPLE[0]) if result.now else ("now", "–", MUTED, INK),
+        *(
+            (f"in {max(step.start - result.time, 0):.0f} s", step.action, PAPER, INK)
+            for step in (result.plan or ())[:room]
+        ),
+    ]
+    gap, step = size // 2, chip_height(size)
+    left, most = gap + round(4.6 * size), min(24 * size, canvas.shape[1] // 2)
+    names = [fitted_chip(name, size, ink, ground, most) for _, name, ink, ground in rows]
+    area = (gap, gap, left + max(name.shape[1] for name in names) + gap, 2 * gap + step * len(rows))
+    cv2.rectangle(canvas, area[:2], area[2:], INK, cv2.FILLED)
+    for row, ((state, *_), name) in enumerate(zip(rows, names, strict=True)):
+        top = gap + size // 4 + row * step
+        paste(canvas, chip(state, size, MUTED, INK), gap + size // 4, top)
+        paste(canvas, name, left, top)
+    return area
+
+
 def _draw_panel(canvas: Image, result: Result, size: int) -> _Area | None:
     """The step now, the likeliest next ones and the goal, each with its score as a bar."""
     runners_up = 2 if len(canvas) >= 30 * size else 0
@@ -193,7 +231,7 @@ def _draw_panel(canvas: Image, result: Result, size: int) -> _Area | None:
         top, ink = gap + size // 4 + row * step, PAPER if kind else MUTED
         share = chip(f"{guess.score:.0%}", size, MUTED, INK)
         paste(canvas, chip(kind, size, MUTED, INK), gap + size // 4, top)
-        name = guess.name if guess.score >= 0.05 else "–"  # between steps, none is likely
+        name = guess.name if guess.score >= 0.05 else "–"  # after the last step, none is likely
         paste(canvas, fitted_chip(name, size, ink, INK, right - left - 3 * size), left, top)
         paste(canvas, share, right + size // 3 - share.shape[1], top)
         start, top = left + size // 3, top + chip_height(size)

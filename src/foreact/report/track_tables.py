@@ -23,17 +23,18 @@ _COLUMNS = (
 class TrackTables:
     """`actors.csv` and `tracks.txt` have a row for each person on each frame."""
 
-    def __init__(self, folder: Path, *, events: bool) -> None:
+    def __init__(self, folder: Path, *, events: bool, people: bool = True) -> None:
         with ExitStack() as files:
 
             def opened(name: str) -> TextIO:
                 return files.enter_context((folder / name).open("w", encoding="utf-8", newline=""))
 
-            self._actors, self._mot = CsvWriter(opened(ACTORS)), opened(MOT_TEXT)
+            if people:
+                self._actors, self._mot = CsvWriter(opened(ACTORS)), opened(MOT_TEXT)
+                self._actors.row(_COLUMNS)
             self._event_file = opened(EVENTS) if events else None
             self._files = files.pop_all()
-        self._tables = [folder / ACTORS, *([folder / EVENTS] if events else [])]
-        self._actors.row(_COLUMNS)
+        self._tables = [folder / ACTORS] * people + [folder / EVENTS] * events
         self._add_events([Event._fields])
 
     def __enter__(self) -> Self:

@@ -32,6 +32,10 @@ class StepsConfig(Settings):
     goals: GoalLoss = GoalLoss()
 
     @property
+    def reads_grid(self) -> bool:
+        return False
+
+    @property
     def least_seen_s(self) -> float:
         """A segment with less video before its cut-off is too early to be a sample."""
         return 0.0
@@ -46,7 +50,19 @@ class Names(Settings):
     part_of_action: dict[str, tuple[int, ...]]  # each action's commonest verb and noun, or -1
 
 
+class Calibration(Settings):
+    """How far the model can be trusted, as its validation videos showed."""
+
+    order_weight: float = 0.3  # of the order in `next`; the rest is the network's
+    noise: float = 0.1  # the share of recognised steps that are wrong
+    order_alarm: float = 0.5  # the chance from which a step is reported skipped or misordered
+    time_alarm: float = 0.5  # and overdue: 0.5 is at its limit
+    widenings: tuple[float, float] = (1.2, 1.2)  # of the ranges of a plan's first and later steps
+
+
 class StepsFacts(Settings):
     features: FeatureInfo
     width: PositiveInt  # of a row
     names: Names
+    stride: PositiveInt = 1  # the temporal network reads every stride-th row
+    calibration: Calibration = Calibration()

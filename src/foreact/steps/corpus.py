@@ -11,7 +11,7 @@ from foreact.core.arrays import Ints
 from foreact.core.errors import DataError
 from foreact.core.progress import Progress, log
 from foreact.data.dataset import Dataset
-from foreact.data.features import Features, FeatureStore, read_features
+from foreact.data.features import FeatureInfo, Features, FeatureStore, read_features
 from foreact.data.importers.summary import similar_names
 from foreact.data.segments import goal_levels
 from foreact.data.splits import Split
@@ -37,17 +37,18 @@ def load_corpus(
     names = _names(trained, config)
     _warn_of_similar_names(names, data[0][0].root / "segments.csv")
     first = FeatureStore(data[0][0].root)
+    info = first.info() if config.reads_grid else first.info().model_copy(update={"grid": None})
     facts = None
     lines: dict[str, list[Timeline]] = {"train": [], "val": []}
     for dataset, split in data:
         store = FeatureStore(dataset.root)
-        check_same_features(store.info_path, first.info(), str(first.info_path))
+        check_same_features(store.info_path, info, str(first.info_path))
         for part, found in lines.items():
             videos = segments_of(dataset, split, part).partition_by("video")
             for table in progress.over(videos, f"Reading {dataset.name} ({part})", len(videos)):
-                features = features_of(dataset, table)
+                features = features_of(dataset, table, info)
                 facts = facts or StepsFacts(
-                    features=first.info(), width=features.rows.shape[1], names=names
+                    features=info, width=features.rows.shape[1], names=names
                 )
                 features.check(facts.width, "the first video's rows")
                 span = split.span(part, table["video"][0])
@@ -66,7 +67,7 @@ def load_corpus(
     return Corpus(facts, lines["train"], lines["val"])
 
 
-def features_of(dataset: Dataset, table: pl.DataFrame) -> Features:
+def features_of(dataset: Dataset, table: pl.DataFrame, wanted: FeatureInfo) -> Features:
     """The features of the one video in `table`, whose segments must lie inside them."""
     store, labels = FeatureStore(dataset.root), dataset.root / "segments.csv"
     video, line = table["video"][0], table[LINE].min()
@@ -75,7 +76,7 @@ def features_of(dataset: Dataset, table: pl.DataFrame) -> Features:
             f"{labels}:{line!s}: {video} has no features ({store.folder / video}.npy is missing). "
             "Add the file or the video, or remove its rows."
         )
-    features = read_features(path)
+    features = read_features(path).narrowed(store.info(), wanted)
     lasts_s = float(store.info().time_of(len(features.rows)))
     refuse_rows(
         table,
@@ -116,6 +117,7 @@ def _timeline(
         numbered(table["action"], facts.names.actions)[0],
         np.column_stack(list(columns(facts.names.parts))),
         np.column_stack(list(columns(facts.names.goals))),
+        facts.width,
     )
 
 

@@ -24,6 +24,7 @@ class FeatureFile:
         model = f"the model {anticipator.model.folder}"
         if described := info_beside(path):
             self._info = check_same_features(described, facts.features, model)
+            self._features = self._features.narrowed(self._info, facts.features)
         self._features.check(facts.width, f"the rows of {model}")
         self.rate = Fraction(self._info.rate).limit_denominator(1001)
         self.expected_frames = int(self._features.present.sum())
@@ -46,5 +47,10 @@ def check_same_features(path: Path, wanted: FeatureInfo, whose: str) -> FeatureI
         raise DataError(
             f"{path}: {info.rate:g} rows a second, but {whose} has {wanted.rate:g}. "
             "Use features at that rate, or train a model on these."
+        )
+    if wanted.grid and info.grid != wanted.grid:
+        raise DataError(
+            f"{path}: these features lack the grid and the motion that {whose} has. "
+            "Make them again from the videos, with `foreact extract --overwrite`."
         )
     return info

@@ -28,12 +28,13 @@ class Timeline:
     actions: Ints  # (S,)
     parts: Ints  # (S, P) verb and noun, where the data has them
     goals: Ints  # (S, levels)
+    width: int  # of the rows that are read; a grid after that is left out
     stride: int = 1  # the video's rows from one of these to the next
 
     def read(self) -> Features:
         whole = read_features(self.source) if isinstance(self.source, Path) else self.source
         rows = slice(self.first, self.first + self.length * self.stride, self.stride)
-        return Features(whole.path, whole.rows[rows], whole.present[rows])
+        return Features(whole.path, whole.rows[rows, : self.width], whole.present[rows])
 
     def cut(self, first: int, stop: int) -> Self:
         """Rows `first` to `stop`, with the steps that start among them."""
@@ -75,6 +76,18 @@ class Timeline:
         steps = np.searchsorted(np.maximum(self.starts, self.cutoffs + 1), rows, "right")
         return np.where(rows <= np.append(self.cutoffs, -1)[steps], steps, NO_LABEL)
 
+    def targets(self, rows: Ints, coming: Ints, none: int) -> tuple[Ints, Ints]:
+        """The next action and the goals on `rows`, whose next steps are `coming`.
+
+        The action is `none` after the last step, and -1 inside a forbidden gap.
+        """
+        hidden = (coming == NO_LABEL) & (rows < self.starts.max(initial=0))
+        goals = np.vstack([self.goals, np.full(self.goals.shape[1], NO_LABEL)])
+        return (
+            np.where(hidden, NO_LABEL, np.append(self.actions, none)[coming]),
+            goals[np.where(coming == NO_LABEL, self.step_now()[rows], coming)],
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
@@ -86,6 +99,15 @@ class Corpus:
 def onsets(timelines: Sequence[Timeline]) -> list[tuple[Timeline, int]]:
     """The paper's samples: each step that is not too early, as its timeline and its place there."""
     return [(line, int(step)) for line in timelines for step in np.flatnonzero(line.cutoffs >= 0)]
+
+
+def procedure_level(lines: Sequence[Timeline], levels: int) -> int:
+    """The goal level that changes least often within a video, whose goals are the procedures."""
+    changes = [
+        sum(int(np.count_nonzero(np.diff(line.goals[:, level]))) for line in lines)
+        for level in range(levels)
+    ]
+    return int(np.argmin(changes)) if changes else NO_LABEL
 
 
 def goal_priors(corpus: Corpus) -> list[Floats]:

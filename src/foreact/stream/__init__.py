@@ -14,10 +14,10 @@ from foreact.core.frame import Frame
 from foreact.core.ground import GroundLike
 from foreact.core.model_folder import ModelLike
 from foreact.core.progress import QUIET, Progress
-from foreact.core.results import Event, Intent, Result, WeakPicture
+from foreact.core.results import Event, Result, WeakPicture
 from foreact.core.scene import LineLike, MaskLike, Scene
 from foreact.core.tube import PERSON, Tube
-from foreact.core.zone import ZoneLike
+from foreact.core.zone import Zone, ZoneLike, cut_out
 from foreact.stream.parts import Options, action_names, assemble
 from foreact.stream.people import People, check_actions
 from foreact.tracking.track import Track
@@ -77,9 +77,14 @@ class Stream:
             device,
             keep_tubes,
             progress,
-            bool(self.zones or self.scene.lines or self.scene.ground),
+            bool(len(self.zones) > bool(self._bench) or self.scene.lines or self.scene.ground),
         )
         self.parts = assemble(models, options)
+        if self._bench and not self.parts.anticipator:
+            raise SettingError(
+                f"The zone {self._bench.name!r} is for a whole-scene steps model. "
+                "Name one with --model, or leave out :watch=steps."
+            )
         self._people = People(self.parts, self.scene, horizon)
         self.detector_class, self._on_event = detector_class, on_event
         self._frame: Frame | None = None
@@ -108,7 +113,8 @@ class Stream:
 
     @property
     def has_events(self) -> bool:
-        return self._people.has_events
+        anticipator = self.parts.anticipator
+        return self._people.has_events or bool(anticipator and anticipator.has_events)
 
     def check_redrawn(self, scene: Scene) -> None:
         """Raises what `redraw` would."""
@@ -140,23 +146,24 @@ class Stream:
         given = None if detections is None else Detections.of(detections)
         frame = self._frame = Frame(self._advance(time_s), float(time_s), image)
         found = parts.detector.step(frame) if given is None and parts.detector else given
-        actors, events = self._people.step(frame, found, trusted=given is not None)
+        result = Result(frame.index, round(frame.time_s, 6), ())
+        if parts.anticipator:
+            result = parts.anticipator.step(self._bench_of(frame))
+        step = result.now[0].name if result.now else None
+        actors, events = self._people.step(frame, found, step, trusted=given is not None)
         if self.detector_class != PERSON:
             actors = tuple(copy.replace(actor, category=self.detector_class) for actor in actors)
-        intent = parts.anticipator.step(frame) if parts.anticipator else Intent()
-        if self._on_event:
-            for event in events or ():
-                self._on_event(event)
-        time = round(frame.time_s, 6)
-        return Result(frame.index, time, actors, *intent, events, WeakPicture(image))
+        events = (*(events or ()), *(result.events or ())) if self.has_events else None
+        return self._told(
+            copy.replace(result, actors=actors, events=events, picture=WeakPicture(image))
+        )
 
     def step_features(self, row: Floats, time_s: float) -> Result:
         """Take the next row of a feature file in place of a frame."""
         if self.parts.anticipator is None:
             raise ForeactError("Features need a whole-scene steps model. Name one with --model.")
         index = self._advance(time_s)
-        intent = self.parts.anticipator.step_features(row, float(time_s))
-        return Result(index, round(float(time_s), 6), (), *intent)
+        return self._told(self.parts.anticipator.step_features(row, index, float(time_s)))
 
     def tubes(self, *, trimmed: bool = False, ahead_s: Sequence[float] = ()) -> list[Tube]:
         """The tubes of all classes so far, best first.
@@ -174,6 +181,23 @@ class Stream:
             trimmed, lambda tracks: self.parts.forecaster.forecast(frame, tracks, ahead).boxes
         )
         return sorted(tubes, key=lambda tube: -tube.score)
+
+    @property
+    def _bench(self) -> Zone | None:
+        return next((zone for zone in self.zones if zone.watch == "steps"), None)
+
+    def _bench_of(self, frame: Frame) -> Frame:
+        """What the steps model is to see."""
+        if (bench := self._bench) is None:
+            return frame
+        corners = np.multiply(bench.corners, np.divide(frame.size, self._first_size))
+        return Frame(frame.index, frame.time_s, cut_out(frame.image, corners))
+
+    def _told(self, result: Result) -> Result:
+        if self._on_event:
+            for event in result.events or ():
+                self._on_event(event)
+        return result
 
     def _advance(self, time_s: Any) -> int:
         try:

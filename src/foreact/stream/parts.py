@@ -10,7 +10,7 @@ from foreact.core.detections import ActionScores, Detections
 from foreact.core.frame import Frame
 from foreact.core.model_folder import ModelLike, Part, Role, load_model, shipped_model
 from foreact.core.progress import Progress
-from foreact.core.results import Intent
+from foreact.core.results import Intent, Result
 from foreact.core.tube import PERSON, Tube
 from foreact.motion.forecaster import Forecaster
 from foreact.pose.estimator import PoseEstimator
@@ -36,9 +36,17 @@ class TubeMaker(Protocol):
 
 
 class Anticipator(Protocol):
-    def step(self, frame: Frame) -> Intent: ...
+    """Its results have no actors."""
 
-    def step_features(self, row: Floats, time_s: float) -> Intent: ...
+    has_events: bool
+
+    @property
+    def steps(self) -> Sequence[str]:
+        """That its `now` may name."""
+
+    def step(self, frame: Frame) -> Result: ...
+
+    def step_features(self, row: Floats, index: int, time_s: float) -> Result: ...
 
 
 class Intents(Protocol):

@@ -61,8 +61,9 @@ class People:
             }
 
     def step(
-        self, frame: Frame, detections: Detections | None, *, trusted: bool
+        self, frame: Frame, detections: Detections | None, step: str | None, *, trusted: bool
     ) -> tuple[tuple[Actor, ...], tuple[Event, ...] | None]:
+        """`step` is the whole scene's, which everyone counts as doing."""
         if detections is None:
             return (), () if self.has_events else None
         parts = self._parts
@@ -78,7 +79,7 @@ class People:
         for boxes, track, chance in zip(forecast.boxes, shown, resting, strict=True):
             boxes += chance * (track.box - boxes)  # the forecaster knows only people on their feet
 
-        doing = list(map(_doing, actions, intents, strict=True))
+        doing = [own | {step} for own in map(_doing, actions, intents, strict=True)]
         outlooks, happened = self._zones.step(frame, shown, doing, forecast)
         events += happened
         for line in self._lines.values():
@@ -186,6 +187,7 @@ def check_actions(zones: Sequence[Zone], parts: Parts) -> None:
     known = [
         *(parts.recogniser.classes if parts.recogniser else ()),
         *(parts.intents.classes["now"] if parts.intents else ()),
+        *(parts.anticipator.steps if parts.anticipator else ()),
     ]
     for zone in zones:
         if zone.action is not None and zone.action not in known:

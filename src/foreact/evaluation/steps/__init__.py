@@ -34,6 +34,7 @@ from foreact.evaluation.ranking import (
     marginal,
     mean_recall,
 )
+from foreact.evaluation.steps.segmentation import Track, segmentation_scores
 
 SUBSETS = ("tail", "unseen")
 SUCCESSOR = "successor_from_true_labels"
@@ -55,6 +56,7 @@ class Results:
     rankings: Rankings  # a row for each scored segment
     parts: PartsOfActions = field(default_factory=dict)
     are_logits: bool = False  # someone else's scores may be anything
+    now: Sequence[Track] = ()  # of each video, from a model that names the step under way
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +95,7 @@ def score(results: Results, truth: Truth) -> Evaluation:
     labels, classes = numbered(table["action"], actions.classes)
     recalls = class_recalls(actions.scores, labels, 5)
     scores: dict[str, Any] = score_segments(table, rankings, results.parts)
+    scores |= segmentation_scores(results.now) if results.now else {}
     labelled = {
         f"{kind}_top1": table[_column(kind)].count() for kind in [*rankings, *results.parts]
     }

@@ -17,4 +17,4 @@ def train(job: Job, config: TempAggConfig) -> dict[Role, PartRecord]:
             f"{dataset.root / 'segments.csv'}: these steps are each one track's, and tempagg "
             "watches the whole picture. Use --preset intent."
         )
-    return train_anticipator(job, config, train_tempagg)
+    return {"anticipator": train_anticipator(job, config, train_tempagg)[0]}

@@ -21,7 +21,7 @@ from foreact.core.writing import explaining_full_disk
 from foreact.events.cameras import clock_time
 from foreact.jobs.run.pipeline import FrameResult, Pipeline
 from foreact.jobs.run.sources import printable
-from foreact.report import bouts, label_exports, track_tables
+from foreact.report import bouts, cycles, label_exports, track_tables
 from foreact.report.overlay import Overlay
 from foreact.report.run_folder import (
     ANNOTATED,
@@ -39,7 +39,14 @@ if TYPE_CHECKING:
     from foreact.report.live import LiveServer
 
 STREAMED_FILES = (PREDICTIONS, ANNOTATED, *track_tables.FILES)  # grow with each frame
-REPORT_FILES = (*bouts.FILES, *label_exports.FILES, f"{PAGE_PARTS}/[0-9]*.js", MOMENTS, PAGE)
+REPORT_FILES = (
+    *bouts.FILES,
+    cycles.CYCLES,
+    *label_exports.FILES,
+    f"{PAGE_PARTS}/[0-9]*.js",
+    MOMENTS,
+    PAGE,
+)
 RESULT_NAMES = (*(name.partition("/")[0] for name in STREAMED_FILES + REPORT_FILES), RECORD)
 RESERVE_BYTES = 2**16  # held back, so that even on a full disk the record can say what happened
 SAVE_EVERY_S = 5.0
@@ -100,19 +107,20 @@ def run_folder(
     folder: Path, pipeline: Pipeline, video_gb: float | None, job: str | None
 ) -> Iterator[Output]:
     """A whole run folder, written on another thread. Without `video_gb` it gets no video."""
-    names = [PREDICTIONS]
+    names = [PREDICTIONS] + [track_tables.EVENTS] * pipeline.stream.has_events
     if pipeline.size:
         names += [track_tables.ACTORS, track_tables.MOT_TEXT]
-        names += [track_tables.EVENTS] * pipeline.stream.has_events + [ANNOTATED] * bool(video_gb)
+        names += [ANNOTATED] * bool(video_gb)
     with ExitStack() as closing_phase, ExitStack() as stack:
         # Entered first, so that it calls the run complete only once the others have closed.
         count = stack.enter_context(_record(folder, pipeline, job, names))
         file = stack.enter_context((folder / PREDICTIONS).open("x", encoding="utf-8", newline=""))
         outputs = [stack.enter_context(json_lines(file)), count]
-        if pipeline.size:
-            tables = track_tables.TrackTables(folder, events=pipeline.stream.has_events)
-            stack.enter_context(tables)
-            outputs.append(lambda step: tables.add(step.result))
+        tables = track_tables.TrackTables(
+            folder, people=bool(pipeline.size), events=pipeline.stream.has_events
+        )
+        stack.enter_context(tables)
+        outputs.append(lambda step: tables.add(step.result))
         if video_gb and pipeline.size:
             outputs.append(
                 stack.enter_context(_annotated_video(folder / ANNOTATED, pipeline, video_gb))
@@ -200,6 +208,7 @@ def _record(
         try:
             save()
             bouts.write_bouts(folder)
+            cycles.write_cycles(folder)
             label_exports.write_exports(folder)
             record.complete = record.problem is None  # on disk, only once the page is there too
             write_page(folder, record)  # last, since it links the rest

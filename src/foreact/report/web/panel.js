@@ -14,7 +14,7 @@ export function intentOf(holder, count) {
       el("span", { class: "note" }, percent(score)),
     );
   return Object.entries(HEADINGS)
-    .filter(([kind]) => holder[kind])
+    .filter(([kind]) => holder[kind] && !(kind === "now" && holder.plan))
     .map(([kind, heading]) =>
       el(
         "section",
@@ -23,6 +23,28 @@ export function intentOf(holder, count) {
         el("ol", {}, ...holder[kind].slice(0, count).map(bar)),
       ),
     );
+}
+
+/** A procedure's steps: done, missed, under way and coming. */
+function checklistOf({ time, now, plan, checklist }) {
+  const item = (state, action, note) =>
+    el(
+      "li",
+      { class: `row ${state}`, title: action },
+      el("span", { class: "what" }, action),
+      el("span", { class: "note" }, note),
+    );
+  const ahead = (moment) => Math.max(moment - time, 0).toFixed(0);
+  const steps = [
+    ...(checklist?.done ?? []).slice(-4).map((action) => item("done", action, "✓ done")),
+    ...(checklist?.missed ?? []).map((action) => item("missed", action, "✕ missed")),
+    item("now", now[0]?.action ?? "between steps", "now"),
+    ...plan.map((step) =>
+      item("coming", step.action, `in ${ahead(step.earliest)}–${ahead(step.latest)} s`),
+    ),
+  ];
+  const heading = checklist ? `Cycle ${checklist.cycle}` : "Steps";
+  return el("section", { class: "checklist" }, el("h2", {}, heading), el("ol", {}, ...steps));
 }
 
 const zonesOf = (actor, state) => Object.entries(actor.zones ?? {}).filter(([, its]) => its[state]);
@@ -61,7 +83,8 @@ export class Panel {
   }
 
   show(result, { chosen, hasPeople }) {
-    byId("intent").replaceChildren(...intentOf(result, hasPeople ? 3 : 5));
+    const guesses = intentOf(result, result.plan ? 2 : hasPeople ? 3 : 5);
+    byId("intent").replaceChildren(...(result.plan ? [checklistOf(result)] : []), ...guesses);
     byId("who").hidden = !hasPeople;
     byId("nobody").hidden = result.actors.length > 0;
     // A row outlives its frame, or a click on it would be lost while the video plays.

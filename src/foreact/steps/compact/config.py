@@ -4,6 +4,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from foreact.core.settings import Schedule
 from foreact.steps.config import GoalLoss, StepsConfig
+from foreact.steps.temporal.config import TemporalConfig
 
 
 class CompactConfig(StepsConfig):
@@ -15,3 +16,8 @@ class CompactConfig(StepsConfig):
     schedule: Schedule = Schedule(
         steps=400, batch=64, learning_rate=7e-3, weight_decay=0.1, warmup_steps=20, validations=1
     )
+    video: TemporalConfig = TemporalConfig()  # for features with a grid, as `extract` makes them
+
+    @property
+    def reads_grid(self) -> bool:
+        return True

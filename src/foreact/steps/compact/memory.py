@@ -1,6 +1,6 @@
 """What is remembered of B videos, in a fixed size: training runs many, a stream runs one."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -45,6 +45,12 @@ class Memory:
         self._spent = np.zeros((videos, *layout.actions.shape), np.float32)
         self._belief = np.full((videos, procedures), 1 / procedures, np.float32)
         self._votes = np.zeros((videos, 5, procedures), np.float32)
+
+    def __copy__(self) -> Self:
+        other = object.__new__(type(self))
+        for name, value in vars(self).items():
+            setattr(other, name, value.copy() if isinstance(value, np.ndarray) else value)
+        return other
 
     def add(self, scores: Floats) -> None:
         """Take the (B, 2, C) prototype scores of each video's next row, and overwrite them."""

@@ -9,7 +9,7 @@ from foreact.data.steps import NO_LABEL
 from foreact.steps.compact.prototypes import LEAD_IN
 from foreact.steps.compact.statistics import PHASES, Layout, Order
 from foreact.steps.config import Names
-from foreact.steps.timeline import Timeline
+from foreact.steps.timeline import Timeline, procedure_level
 
 SKIPS = (1.0, 0.15, 0.05)  # what a step one, two and three places later counts as a successor
 SWAP = 0.05  # and the step one place earlier
@@ -17,13 +17,8 @@ UNSEEN = 0.5  # occurrences of a step that are spread over all successors
 
 
 def build_layout(lines: Sequence[Timeline], names: Names, stride: int) -> Layout:
-    """The procedures are the goals of the level that changes least often within a video."""
-    changes = [
-        sum(int(np.count_nonzero(np.diff(line.goals[:, level]))) for line in lines)
-        for level in range(len(names.goals))
-    ]
-    level = int(np.argmin(changes)) if changes else NO_LABEL
-    count = len(list(names.goals.values())[level]) if changes else 1
+    level = procedure_level(lines, len(names.goals))
+    count = len(list(names.goals.values())[level]) if names.goals else 1
     holds = np.zeros((count, len(names.actions)), bool)
     for line in lines:
         goals = _procedures(line, level)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from foreact.core.arrays import Bools, Floats, Ints
-from foreact.data.steps import NO_LABEL
 from foreact.steps.compact.memory import Memory
 from foreact.steps.compact.prototypes import forward_filled_rows
 from foreact.steps.compact.statistics import Statistics
@@ -68,16 +67,10 @@ def _choose(
     others = np.flatnonzero(rng.random(line.length) < row_share)
     rows = np.concatenate([line.cutoffs[onsets], others])
     coming, current = np.concatenate([onsets, line.step_next()[others]]), line.step_now()[rows]
-    goals = np.vstack([line.goals, np.full(line.goals.shape[1], NO_LABEL)])
-    actions = np.append(line.actions, statistics.layout.action_count)  # -1 picks the last
-    hidden = (coming == NO_LABEL) & (rows < line.starts.max(initial=0))
-    return (
-        rows,
-        np.where(hidden, NO_LABEL, actions[coming]),
-        actions[current],
-        goals[np.where(coming == NO_LABEL, current, coming)],
-        np.arange(len(rows)) < len(onsets),
-    )
+    none = statistics.layout.action_count
+    following, goals = line.targets(rows, coming, none)
+    now = np.append(line.actions, none)[current]  # -1 picks the last
+    return rows, following, now, goals, np.arange(len(rows)) < len(onsets)
 
 
 def _features(

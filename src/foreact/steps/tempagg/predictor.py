@@ -27,7 +27,7 @@ class TempAggPredictor:
             *(facts.names.goals if config.goals.head else ()),
         ]
 
-    def add(self, row: Floats | None) -> None:
+    def add(self, row: Floats | None, time_s: float) -> None:
         self._rows.append(self._blank if row is None else row)
         self._present.append(row is not None)
 
