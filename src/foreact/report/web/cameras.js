@@ -1,8 +1,9 @@
 // A card for each camera of a site.
 
 import { queryOf } from "foreact/address.js";
-import { byId, counted, el, reconcile, setText } from "foreact/dom.js";
+import { byId, colourOf, counted, el, reconcile, setText } from "foreact/dom.js";
 import { paint } from "foreact/shots.js";
+import { outline } from "foreact/stage.js";
 
 /** @import { Camera, Shot } from "./types.js" */
 
@@ -66,7 +67,18 @@ export class CameraGrid {
     return [...this.#cards].filter(([, card]) => shows(card)).map(([name]) => name);
   }
 
-  paint(camera, bitmap) {
-    if (this.#cards.has(camera)) paint(this.#cards.get(camera).querySelector("canvas"), bitmap);
+  /** With the shapes and the boxes. @param {Shot} shot */
+  paint(camera, { size, firstSize, shapes, result }, bitmap) {
+    const canvas = this.#cards.get(camera)?.querySelector("canvas");
+    if (!canvas) return;
+    paint(canvas, bitmap);
+    const pen = canvas.getContext("2d");
+    const stroke = (path, [width, height], colour) => {
+      pen.setTransform(canvas.width / width, 0, 0, canvas.height / height, 0, 0);
+      Object.assign(pen, { strokeStyle: colour, lineWidth: width / 200 });
+      pen.stroke(new Path2D(path));
+    };
+    for (const { points } of shapes) stroke(`M${points.join("L")}Z`, firstSize, "white");
+    for (const { id, box } of result.actors) stroke(outline(box), size, colourOf(id));
   }
 }

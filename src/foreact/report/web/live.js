@@ -145,7 +145,7 @@ function showShot(name, shot, bitmap) {
   if (camera && name !== camera.name) return;
   shots.set(name, shot);
   if (bitmap && camera) paint(byId("picture"), bitmap);
-  else if (bitmap) grid.paint(name, bitmap);
+  else if (bitmap) grid.paint(name, shot, bitmap);
   if (camera) drawShot();
   drawAges();
 }
@@ -167,6 +167,7 @@ byId("token-form").onsubmit = (submit) => {
   refresh();
 };
 bindFilters(byId("filters"), drawView);
+drawShot();
 setInterval(drawAges, 100);
 followShots(wantedShots, showShot);
 for (;;) {

@@ -7,7 +7,7 @@ import { warningsOf } from "foreact/panel.js";
 
 export const centreOf = ([x1, y1, x2, y2]) => [(x1 + x2) / 2, (y1 + y2) / 2];
 const areaOf = ([x1, y1, x2, y2]) => (x2 - x1) * (y2 - y1);
-const outline = ([x1, y1, x2, y2]) => `M${x1},${y1}H${x2}V${y2}H${x1}Z`;
+export const outline = ([x1, y1, x2, y2]) => `M${x1},${y1}H${x2}V${y2}H${x1}Z`;
 const path = (d, kind, colour = "") => svg("path", { d, class: kind, color: colour || "inherit" });
 
 const isBusy = ({ kind, name }, actors) =>

@@ -15,11 +15,14 @@ const jobs = new WeakMap();
 const inView = new Set();
 let working = false;
 
-const watcher = new IntersectionObserver((changes) => {
-  for (const { target, isIntersecting } of changes)
-    inView[isIntersecting ? "add" : "delete"](target);
-  work();
-});
+const watcher = new IntersectionObserver(
+  (changes) => {
+    for (const { target, isIntersecting } of changes)
+      inView[isIntersecting ? "add" : "delete"](target);
+    work();
+  },
+  { rootMargin: "400px" },
+);
 
 /** @param {Run} run @param {number} time @param {?Box} box The part to show. */
 export function thumbnail(run, time, box = null) {
