@@ -3,6 +3,7 @@
 Beside each wait stands the page's processor time, which a busy machine does not stretch.
 """
 
+import itertools
 import tempfile
 import threading
 import time
@@ -16,7 +17,7 @@ from playwright.sync_api import Browser, Page
 
 from foreact.core.progress import Faults
 from foreact.core.results import Event, Outlook, Result
-from foreact.report import recorder
+from foreact.report import live_feed, recorder
 from foreact.report.history import Entry, History
 from foreact.report.live import LiveServer
 from foreact.report.run_page import write_index, write_page
@@ -63,11 +64,16 @@ def history(browser: Browser, folder: Path) -> None:
         event = Event(KINDS[number % 5], f"zone {number % 12}", number, number, 0.0, at=at)
         return Entry(str(number), event._replace(camera=recorder.CAMERA), f"Person {number}")
 
-    History(folder, Faults(), recorder.HISTORY).save(*map(entry, range(EVENTS)))
+    store = History(folder, Faults(), recorder.HISTORY)
+    for numbers in itertools.batched(range(EVENTS), 10_000, strict=True):
+        store.save(*map(entry, numbers))
     print(f"history of {EVENTS:,} events")
     with LiveServer(port=0, records=folder) as server:
         server.publish(Result(0, 0.0, ()))
-        with visit(browser, f"{server.url}health") as page:
+        time.sleep(
+            live_feed.STALLED_S + 1
+        )  # for its outage, which would pass for a filter's answer
+        with visit(browser, f"{server.url}health", forgive="404") as page:
             _time(page, "open", lambda: page.goto(server.url), "() => window.events?.firstChild")
             oldest = datetime.now().astimezone() - timedelta(days=22)
             for filters in (

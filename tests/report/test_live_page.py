@@ -4,20 +4,24 @@ import json
 import re
 import threading
 import time
-from contextlib import closing, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+import foreact
 from foreact.core.errors import VideoError
 from foreact.core.results import Event, Outlook, Result
 from foreact.core.scene import Scene
 from foreact.report import live_feed
 from foreact.report.live import LiveServer
+from foreact.report.run_folder import read_record, read_results
 from tests.support.browser import MARKUP, click_share, throttle
-from tests.support.cameras import wait_until
+from tests.support.cameras import MjpegCamera, free_port, http_server, wait_until
 from tests.support.made_runs import guesses, walker
 
 NOISE = np.random.default_rng(0).integers(0, 255, (720, 960, 3), np.uint8)
@@ -224,3 +228,25 @@ def test_a_change_needs_the_token_in_a_header_and_a_bad_one_changes_nothing(toke
         assert ask(server, "/history?person=x", **bearer)[0] == 422
         assert not armed
         assert ask(server, "/shapes", change, **bearer)[0] == 200 and armed[0].masks
+
+
+def test_a_cameras_run_watches_and_records_a_drawn_zone_and_keeps_its_history(tmp_path):
+    server, zone = SimpleNamespace(port=free_port()), "door=0,0,50,0,50,50"
+
+    def has_a_frame():
+        with suppress(OSError):
+            return ask(server, "/frames/camera?token=t")[0] == 200
+
+    def draw():
+        wait_until(has_a_frame, 120)
+        change = {"camera": "camera", "change": {"kind": "zones", "text": zone}}
+        return ask(server, "/shapes", change, Authorization="Bearer t")
+
+    with http_server(MjpegCamera) as address, ThreadPoolExecutor() as helper:
+        drawn, options = helper.submit(draw), {"port": server.port, "token": "t", "duration": 4}
+        foreact.run(f"http://{address}/", model="jhmdb", out=tmp_path, serve=True, **options)
+
+    assert drawn.result()[0] == 200 and f"--zone={zone}" in drawn.result()[1]
+    assert read_record(tmp_path).zones == [zone]
+    assert next(read_results(tmp_path)).events == () and (tmp_path / "events.csv").is_file()
+    assert (tmp_path / "history/live.sqlite").is_file()
