@@ -73,7 +73,7 @@ def history(browser: Browser, folder: Path) -> None:
         time.sleep(
             live_feed.STALLED_S + 1
         )  # for its outage, which would pass for a filter's answer
-        with visit(browser, f"{server.url}health", forgive="404") as page:
+        with visit(browser, f"{server.url}health", forgive="Failed to load") as page:
             _time(page, "open", lambda: page.goto(server.url), "() => window.events?.firstChild")
             oldest = datetime.now().astimezone() - timedelta(days=22)
             for filters in (

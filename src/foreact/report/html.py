@@ -14,7 +14,6 @@ from foreact.core.skeleton import LIMBS, SEEN_SCORE
 from foreact.core.writing import write_whole
 from foreact.report.colours import PEOPLE
 from foreact.report.history import GRAVITY
-from foreact.report.overlay import EVENT_WORDS
 from foreact.report.run_folder import PAGE
 
 WEB = Path(__file__).parent / "web"
@@ -45,7 +44,6 @@ def _templates() -> jinja2.Environment:
     )
     shared = {
         "palette": PEOPLE,
-        "eventWords": EVENT_WORDS,
         "gravity": GRAVITY,
         "limbs": LIMBS,
         "seenScore": SEEN_SCORE,

@@ -4,7 +4,7 @@ export const byId = (id) => document.getElementById(id);
 export const dataOf = (id) => JSON.parse(byId(id).textContent);
 
 export const shared = dataOf("shared");
-const { palette, eventWords } = shared;
+const { palette } = shared;
 
 /** Each kind of event has its own, so that colour is never the only cue. */
 export const SIGNS = {
@@ -67,11 +67,6 @@ export const counted = (count, one, many = `${one}s`) =>
 export const colourOf = (id) => `rgb(${palette.at((id - 1) % palette.length)})`;
 export const percent = (share) => `${Math.round(100 * share)}%`;
 export const doing = (actor) => actor.now?.[0]?.action ?? actor.action;
-
-export function eventText({ id, kind, zone, line, direction, action, expected, cycle }) {
-  if (cycle) return `${action} ${eventWords[kind]}${expected ? `: expected ${expected}` : ""}`;
-  return `person ${id} ${eventWords[kind]} ${line ? `${line} ${direction}` : (zone ?? "")}`.trim();
-}
 
 /** 0:07.5, or 1:02:03.0 from an hour on. */
 export function clock(seconds, digits = 1) {

@@ -7,8 +7,8 @@ import { get, pause } from "foreact/server.js";
 const SIDES = [160, 240, 320, 480, 640, 960];
 // For one round of pictures to come in. The wait for their first byte is left out, since smaller
 // ones would not shorten it. A picture grows two rounds old before the next replaces it.
-const SLOW_MS = 400;
-const QUICK_MS = 150; // the next size takes up to 2.25 times as long
+const SLOW_MS = 300;
+const QUICK_MS = 120; // the next size takes up to 2.25 times as long
 
 /**
  * @returns {Promise<?Shot>} Null if there is none newer than the one `seen`.

@@ -10,6 +10,7 @@ const MAX_WIDTH = 100_000;
 const FINEST_PX = 2;
 const LABEL_PX = 11; // a narrower bout is known by its colour, and from the list of moments
 const DRAG_PX = 6;
+const PLACED = ["warning", "entry", "exit", "lost", "cross"]; // on their zone's or line's lane
 const GUESS_LANES = { step: "now", next: "next", goal: "goal" };
 
 export class Timeline {
@@ -108,14 +109,14 @@ export class Timeline {
     const [stays, bouts] = ["person", "action"].map((kind) =>
       moments.filter((moment) => moment.kind === kind),
     );
-    const falls = moments.filter(({ kind }) => ["fall", "down", "up"].includes(kind));
+    const events = moments.filter(({ kind, text }) => text && !PLACED.includes(kind));
     const name = el("button", { type: "button" }, `${this.run.category} ${id}`);
     name.onclick = () => {
       const { start, end } = stays[indexAt(stays, this.#time, (stay) => stay.start)] ?? moments[0];
       if (this.#time < start || this.#time >= end) this.onSeek(start);
       onChoose(id);
     };
-    const contents = () => [...this.#spans(stays), ...this.#spans(bouts), ...this.#signs(falls)];
+    const contents = () => [...this.#spans(stays), ...this.#spans(bouts), ...this.#signs(events)];
     const lane = this.#lane(name, contents, id);
     lane.classList.add("person");
     return [lane, ...this.#guessLanes(moments, id)];
