@@ -65,6 +65,13 @@ def test_steps_are_bouts_of_the_whole_scene_and_a_lost_link_ends_one(tmp_path):
     ]
 
 
+def test_dropped_frames_do_not_break_a_bout_up(tmp_path):
+    results = [Result(n, n, (walker(1, n, action="walk"),)) for n in range(4)]
+    write_bouts(write_run(tmp_path, results, rate=25))
+
+    assert [row[:4] for row in table(tmp_path / "bouts.csv")] == [["1", "walk", "0", "3.04"]]
+
+
 @pytest.mark.parametrize("name", ["labels.eaf", "bouts.csv"])
 def test_bouts_come_back_marked_model_labelled(run, tmp_path, name):
     write_exports(run)

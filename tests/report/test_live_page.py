@@ -39,7 +39,7 @@ def ask(server, path, change=None, **headers):
         body = change if isinstance(change, str | None) else json.dumps(change)
         connection.request("GET" if change is None else "POST", path, body, headers)
         with connection.getresponse() as answer:
-            return answer.status, answer.read().decode()
+            return answer.status, answer.read().decode(errors="replace")
 
 
 def history(server, query=""):

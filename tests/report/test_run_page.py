@@ -76,8 +76,8 @@ def test_the_timeline_shows_the_bouts_of_the_table_and_a_step_hides_no_action(vi
             n, n / 10, (walker(7, 0, action=[None, "a", "a", "a", "b"][k], now=guesses("wait")),)
         )
         for n, k in enumerate(rng.integers(5, size=40))
-        if not 10 <= n < 20
     ]
+    results[10:20] = [Result(n, n / 10, ()) for n in range(10, 20)]
     write_bouts(write_run(tmp_path, results))
     with (tmp_path / "bouts.csv").open() as file:
         rows = sorted(csv.DictReader(file), key=lambda row: row["kind"])

@@ -12,6 +12,7 @@ from foreact.report.run_folder import read_record, read_results
 
 BOUTS, TIME_SPENT = FILES = ("bouts.csv", "time_spent.csv")
 BRIDGED_S = 0.5  # a bout goes on across this much doubt or occlusion
+LOST_LINK_S = 2.0  # between two frames; less is a busy machine that dropped some
 
 Sighting = tuple[str, str, str, float]  # a track, a kind, a name and its score, on one frame
 
@@ -75,7 +76,7 @@ def find_bouts(
     showing: list[Bout] = []
     for result in results:
         for bout in showing:
-            if result.time - bout.end_s <= BRIDGED_S:  # or else the link was lost meanwhile
+            if result.time - bout.end_s <= LOST_LINK_S:
                 bout.end_s = result.time
         showing = []
         for track, kind, action, score in seen(result):

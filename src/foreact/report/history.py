@@ -62,7 +62,7 @@ class Search(BaseModel):
     camera: str | None = None
     kind: str | None = None
     place: str | None = None  # a zone or a line
-    person: int | None = Field(None, ge=0, lt=2**63)
+    person: int | None = Field(default=None, ge=0, lt=2**63)
     since: float | None = None  # Unix times
     until: float | None = None
     before: str | None = None  # the key of the last event of the page before
