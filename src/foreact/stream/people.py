@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from foreact.core.arrays import Floats
-from foreact.core.boxes import centres
+from foreact.core.arrays import Bools, Floats
+from foreact.core.boxes import areas, centres, intersections, sizes
 from foreact.core.detections import Detections
 from foreact.core.errors import SettingError, suggest
 from foreact.core.frame import Frame
@@ -27,6 +27,7 @@ from foreact.tracking.tracker import Tracker
 
 FUTURE_STEP_S = 0.25
 SURE_ACTION = 0.5
+_QUARTERS = np.array([[-1, 0], [1, 0], [0, -1], [0, 1]]) / 4  # from a centre, in box sizes
 _DECIMALS = np.array([10, 10, 100])  # to which a joint is rounded
 
 Action = tuple[str | None, float | None]  # a name and its chance, when the recogniser is sure
@@ -103,6 +104,8 @@ class People:
             return self.tracker.step(frame, detections, trusted=trusted)
         is_masked = self._scene.is_masked
         detections = detections[~is_masked(centres(detections.boxes) * scale)]
+        if not trusted:
+            detections = detections[~_joins_reflection(detections, self._scene, scale)]
         tracks = self.tracker.step(frame, detections, trusted=trusted)
         return [t for t in tracks if not is_masked(centres(t.box[None].round(1)) * scale)[0]]
 
@@ -128,6 +131,16 @@ class People:
             postures = scores if everyday is recogniser else everyday.step(frame, tracks)
             events = self._falls.step(frame, tracks, postures)
         return [_action(self._classes, scores.shown[row]) for row in rows], intents, events
+
+
+def _joins_reflection(detections: Detections, scene: Scene, scale: Floats) -> Bools:
+    """Boxes that reach far into a mask, and whose other half is someone found more surely."""
+    boxes, scores = detections.boxes, detections.scores
+    quarters = centres(boxes)[:, None] + sizes(boxes)[:, None] * _QUARTERS
+    reaches = scene.is_masked(quarters.reshape(-1, 2) * scale).reshape(-1, len(_QUARTERS)).any(1)
+    shared = intersections(boxes[:, None], boxes)
+    holds = (shared >= 0.8 * areas(boxes)) & (shared >= 0.4 * areas(boxes)[:, None])
+    return reaches & (holds & ~reaches & (scores > scores[:, None])).any(1)
 
 
 def _action(classes: Sequence[str], chances: Floats) -> Action:
