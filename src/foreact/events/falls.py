@@ -13,8 +13,8 @@ from foreact.core.frame import Frame
 from foreact.core.results import Event, EventKind
 from foreact.tracking.track import Track
 
-FALLEN_CHANCE, FALLEN_S = 0.5, 0.3  # a fall has been this likely for this long
-VANISHED_CHANCE, VANISHED_S = 0.7, 1.0  # or its person fell out of sight this long ago
+FALLEN_CHANCE, FALLEN_S = 0.5, 0.19  # a fall has been this likely for this long
+VANISHED_CHANCE, VANISHED_S = 0.6, 1.0  # or its person fell out of sight this long ago
 DOWN_S = 30.0
 UPRIGHT = ("stand", "walk", "run", "jump", "wave")
 UPRIGHT_CHANCE, UPRIGHT_S = 0.7, 0.7
@@ -86,10 +86,8 @@ class FallMonitor:
                 person = self._people.get(track.id) or self._adopt(
                     track.id, track.box, time_s, shown
                 )
-                falling = max(fallen, now[self._fall])
-                believed = falling < FALLEN_CHANCE / 2 or not track.is_sliver
-                person.falling = believed * falling
-                kind = person.update(time_s, track.box, believed * fallen, now[self._upright].sum())
+                person.falling = max(fallen, now[self._fall])
+                kind = person.update(time_s, track.box, fallen, now[self._upright].sum())
                 happened.append((kind, track.id))
         for who, person in list(self._people.items()):
             happened.append((person.wait(time_s), who))

@@ -16,6 +16,7 @@ from foreact.core.model_folder import Part
 from foreact.tracking.track import Track
 
 SMOOTHING_S = 0.15  # of the chances, against flicker
+DOUBTED_FROM = 0.1  # the chance of a fall from which its box is checked
 _MOMENTS_S = STEP_S * np.arange(1 - STEPS, 1)
 
 
@@ -38,6 +39,7 @@ class EverydayRecogniser:
     def __init__(self, part: Part, device: str | None) -> None:
         self.classes = part.record.classes
         self._graph = part.model.graph("everyday", device, small=True)
+        self._of_falling = np.r_[np.tile(np.isin(self.classes, ("fall", "lie")), 2), True]
         self._answers: dict[Track, Floats] = {}  # now, ahead and fallen, end to end
         self._answered_s = -math.inf
 
@@ -51,6 +53,8 @@ class EverydayRecogniser:
             kept = math.exp(-waited_s / SMOOTHING_S)
             rows = np.column_stack([now[:, :count], ahead[:, :count], fallen])
             for track, row in zip(read, rows, strict=True):
+                if row[self._of_falling].max() > DOUBTED_FROM and track.is_sliver:
+                    row[self._of_falling] = 0
                 answers[track] = row + kept * (answers.get(track, row) - row)
         self._answers, self._answered_s = answers, frame.time_s if due else self._answered_s
         table = np.zeros((len(tracks), 2 * count + 1))

@@ -22,7 +22,7 @@ from foreact.tracking.track import Track
 ENOUGH_FOUND = 0.8  # of the labelled boxes; a trained detector that finds fewer is fine-tuned
 PERSON_OPINION = 0.2  # the pose network's median on the labelled boxes, from which they are people
 FINE_TUNING = {"steps": 600, "learning_rate": 5e-4, "strict_share": 0, "validations": 6}
-RUNNING = {"max_side", "rest_s", "sure"}  # the settings that need no training to take effect
+RUNNING = {"max_side", "pyramid", "rest_s", "idle_s", "sure"}  # these take effect with no training
 
 
 class Config(Settings):
