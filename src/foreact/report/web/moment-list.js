@@ -15,7 +15,9 @@ function whenOf({ run, start, end, text, places }) {
   const parts = [
     text ? clock(start) : `${clock(start)} to ${clock(end)}`,
     run.started && clockTime.format(1000 * (run.started + start)),
-    !text && places.length && `in ${places.join(", ")}`,
+    !text &&
+      places.length &&
+      `in ${places.length > 3 ? `${places.length} zones` : places.join(", ")}`,
   ];
   return parts.filter(Boolean).join(" · ");
 }

@@ -1,6 +1,6 @@
 // What is drawn over the picture. Every coordinate is in source pixels.
 
-import { byId, colourOf, doing, el, shared, svg } from "foreact/dom.js";
+import { byId, colourOf, el, shared, svg } from "foreact/dom.js";
 import { warningsOf } from "foreact/panel.js";
 
 /** @import { Actor, Result, Shape } from "./types.js" */
@@ -109,7 +109,7 @@ export class Stage {
   drawLabels({ actors }, shapes) {
     // Warnings get their room first, and the shapes' names last.
     for (const actor of actors.toSorted((a, b) => warningsOf(b).length - warningsOf(a).length)) {
-      const action = doing(actor);
+      const action = [actor.action, actor.now?.[0]?.action].filter(Boolean).join(" · ");
       const name = action ? `${actor.id} · ${action}` : `person ${actor.id}`;
       const warnings = warningsOf(actor).map((note) => el("span", { class: "alarm" }, note));
       const label = el("span", { style: `background: ${colourOf(actor.id)}` }, name);
