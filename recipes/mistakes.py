@@ -10,7 +10,7 @@ reads the `annots` folder of assembly101-mistake-detection, and is given the tru
 import csv
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -29,16 +29,17 @@ from foreact.steps.procedure.cycle import Bout, Cycle
 from foreact.steps.procedure.examples import Examples, Labelled
 
 FALSE_ALARMS = (0.1, 0.5, 1.0)  # a minute
+SPLITS = ("recordings", "person")
 KINDS = ("Missing Step", "Order Error")
 
 Alarms = dict[tuple[str, str], float]  # the score of each video and step
 
 
-def captaincook4d(root: Path, out: Path) -> None:
+def captaincook4d(root: Path, out: Path, splits: Sequence[str] = SPLITS) -> None:
     """An alarm is right if its video has that step missing or out of order."""
     dataset, store = Dataset(root), FeatureStore(root)
     mistakes = pl.read_csv(root / "mistakes.csv").filter(pl.col("mistake").is_in(KINDS))
-    for split in map(dataset.split, ("recordings", "person")):
+    for split in map(dataset.split, splits):
         if not (out / split.name).exists():
             foreact.train(root, preset="steps-compact", out=out / split.name, split=split.name)
         part = foreact.load_model(out / split.name).part("anticipator")

@@ -111,7 +111,8 @@ def main(root: Path, out: Path, names: list[str]) -> None:
                     # A last step that is left out can only be waited for.
                     wanted = {(kind, action), ("overdue", action)}
                     found = any((e.kind, e.action) in wanted and e.time >= start_s for e in events)
-                    tallies[f"reported when {kind}"].append(found)
+                    which = "the last" if end_s == steps["end"].max() else "another"
+                    tallies[f"reported when {which} step is {kind}"].append(found)
     print("mean", np.mean(table, 0).round(1))
     show_ranges(np.array(plans))
     for name, outcomes in tallies.items():

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from foreact.core.results import Event, FutureBox, Outlook, Result
+from foreact.core.results import Checklist, Event, FutureBox, Outlook, Planned, Result
 from foreact.core.zone import Zone, polygon
 from foreact.report import run_page
 from foreact.report.bouts import write_bouts
@@ -377,3 +377,18 @@ def test_the_plan_view_shows_people_in_metres_and_crossings_are_listed(visit, tm
         end = page.locator("#plan .forecast").get_attribute("d").rpartition("L")[2]
         assert list(map(float, end.split(","))) == pytest.approx([7.5, -10], abs=0.01)
         expect(page.locator("#moments")).to_contain_text(f"crossed {ZONE} backward")
+
+
+def test_a_procedure_is_shown_as_a_checklist(visit, tmp_path):
+    skipped = Event("skipped", None, None, 0, 0.0, action=MARKUP, expected="before pour", cycle=1)
+    result = Result(0, 0.0, (), guesses("pour"), guesses("stir"), guesses("tea"), (skipped,))
+    plan, listed = (Planned("stir", 0.9, 3, 2, 5),), Checklist(1, 0.0, ("boil",), (MARKUP,))
+    folder = write_run(tmp_path, [copy.replace(result, plan=plan, checklist=listed)])
+    write_bouts(folder)
+
+    with visit(write_page(folder)) as page:
+        rows = page.locator(".checklist li")
+        expect(rows).to_have_text(["boil✓ done", f"{MARKUP}✕ missed", "pournow", "stirin 2–5 s"])
+        expect(page.locator("#timeline .sign")).to_have_attribute(
+            "title", re.compile("was skipped: expected before pour")
+        )

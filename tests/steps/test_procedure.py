@@ -15,6 +15,7 @@ from foreact.evaluation.steps.segmentation import Track, segmentation_scores
 from foreact.report.run_folder import read_results
 from foreact.steps.config import Calibration, Names
 from foreact.steps.procedure.alignment import Procedure
+from foreact.steps.procedure.decoder import Decoder
 from foreact.steps.procedure.examples import Examples, Labelled, _cycles_of
 from foreact.steps.procedure.follower import Follower
 from tests.support.procedures import RATE, RECIPES, write_procedure
@@ -115,6 +116,19 @@ def test_a_flicker_is_neither_shown_nor_reported():
 
     assert "".join(letter for letter, _ in groupby(said)) == ".A.B.C.D.E."
     assert [event.kind for event in follower.events] == ["done"]
+
+
+def test_a_step_is_not_named_while_two_are_about_as_likely():
+    decoder, said = Decoder(2, step_rows=10, wait_share=1), []
+
+    for chances in [[0.52, 0.47, 0.01]] * 3 + [[0.1, 0.89, 0.01]] + [[0.01, 0.01, 0.98]] * 3:
+        decoder.step(np.array(chances))
+        said.append(decoder.current)
+    for _ in range(8):
+        decoder.step(np.array([0.52, 0.47, 0.01]))
+
+    assert [step for step, _ in groupby(said)] == [2, 1, 2]
+    assert decoder.current == 0  # doubt that lasts hides no step
 
 
 def test_the_plan_follows_a_loop_and_its_ranges_hold_most_starts():

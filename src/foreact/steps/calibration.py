@@ -54,15 +54,20 @@ def calibrate(
         above = [*sorted(false, reverse=True)[int(ALARMS * trial.cycles) :], 0][0] + 0.005
         return round(min(max(above, least), HIGHEST_ALARM), 3)
 
+    noise = max((trial.bouts[False] + 0.1) / (trial.bouts.total() + 1), 0.02)
+    # These videos are of people who were trained on. The worse it sees them, the worse still
+    # it will see others.
+    coverage = COVERAGE + min(noise / 3, 0.08)
+
     def widening(needed: list[float], usual: float) -> float:
         """A few cycles say little, so it moves from the usual value only as they grow in number."""
-        found = np.clip(np.quantile(needed, COVERAGE), 0.5, 3) if needed else usual
+        found = np.clip(np.quantile(needed, coverage), 0.5, 3) if needed else usual
         return round(float(usual + (found - usual) * trial.cycles / (trial.cycles + 4)), 3)
 
     first, later = map(widening, trial.widenings, default.widenings, strict=True)
     return Calibration(
         order_weight=round(float(ORDER_WEIGHTS[np.argmax(fits)]), 3),
-        noise=round(max((trial.bouts[False] + 0.1) / (trial.bouts.total() + 1), 0.02), 3),
+        noise=round(noise, 3),
         order_alarm=alarm(trial.alarms[False], default.order_alarm),
         time_alarm=alarm(trial.alarms[True], default.time_alarm),
         widenings=(first, later),

@@ -28,7 +28,9 @@ class Follower:
     ) -> None:
         self._procedure, self._names, self._calibration = procedure, names, calibration
         self._none, self._durations, self._row_s = procedure.none, procedure.durations, row_s
-        self.decoder = Decoder(self._none, self._durations.step_s / row_s)
+        self.decoder = Decoder(
+            self._none, self._durations.step_s / row_s, self._durations.wait_share
+        )
         self._cycle: Cycle | None = None  # until the first row
         self._closed: Cycle | None = None  # the cycle before, until this one has a step
         self._bout: Bout | None = None  # under way, and perhaps not yet in a cycle
