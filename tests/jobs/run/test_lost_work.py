@@ -54,7 +54,7 @@ def edit(path):
 def test_an_edit_to_any_file_of_a_run_stops_its_replacement(clip):
     run(clip, out="out", zones=DOOR)
     whole = contents("out")
-    assert len(whole) == 12
+    assert len(whole) == 13
     for name in whole.keys() - {"run.json"}:
         edit(Path("out", name))
         edited = contents("out")
@@ -63,17 +63,18 @@ def test_an_edit_to_any_file_of_a_run_stops_its_replacement(clip):
         assert contents("out") == edited
         Path("out", name).write_bytes(whole[name])
     run(clip, out="out", overwrite=True, video=False)
-    assert contents("out").keys() == whole.keys() - {"annotated.mp4", "events.csv"}
+    assert contents("out").keys() == whole.keys() - {"annotated.mp4"}
 
 
 def test_files_that_no_run_made_stay_where_they_are(clip):
-    run(clip, out="out")
+    run(clip, out="out", model="jhmdb")  # which raises no event of its own
     for name in "events.csv", "page/notes.txt":
         Path("out", name).write_text("mine")
     for _ in range(2):
-        run(clip, out="out", overwrite=True)
-    with pytest.raises(ForeactError, match=r"events\.csv: already exists"):
-        run(clip, out="out", overwrite=True, zones=DOOR)
+        run(clip, out="out", model="jhmdb", overwrite=True)
+    for with_events in {"model": "jhmdb", "zones": DOOR}, {}:
+        with pytest.raises(ForeactError, match=r"events\.csv: already exists"):
+            run(clip, out="out", overwrite=True, **with_events)
     assert contents("out")["events.csv"] == contents("out")["page/notes.txt"] == b"mine"
 
 
@@ -106,7 +107,7 @@ def test_the_index_keeps_earlier_videos_and_is_not_replaced_once_edited(clip):
 
 
 def test_a_run_without_checksums_is_set_aside_whole(clip):
-    run(clip, out="out")
+    run(clip, out="out", zones=DOOR)
     record = json.loads(Path("out/run.json").read_text())
     del record["files"], record["seal"]
     Path("out/run.json").write_text(json.dumps(record))

@@ -62,7 +62,7 @@ def test_each_run_gets_a_new_folder_and_a_true_record(clip):
 
 def test_every_file_that_a_run_writes_is_one_that_it_guards(clip):
     folder = run(clip, zones=["door=1,1,50,50"])
-    assert {path.name for path in folder.iterdir()} == set(outputs.RESULT_NAMES)
+    assert {path.name for path in folder.iterdir()} == {*outputs.RESULT_NAMES} - {"cycles.csv"}
 
 
 def test_an_earlier_run_is_replaced_only_when_asked_and_then_wholly(clip):

@@ -98,7 +98,8 @@ def run(
             steps = pipeline.start()  # before anything is written
             wanted = [outputs.json_lines(pipe)] if pipe else []
             if folders:
-                folder = stack.enter_context(folders.cleared(pipeline.origin))
+                cleared = folders.cleared(pipeline.origin, has_events=pipeline.stream.has_events)
+                folder = stack.enter_context(cleared)
                 own_job = folders.jobs.get(pipeline.origin)
                 wanted.append(
                     outputs.run_folder(folder, pipeline, record_gb if video else None, own_job)

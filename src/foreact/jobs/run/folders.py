@@ -107,13 +107,13 @@ class RunFolders:
                 write_index(self.root, [*earlier, *runs.values()], missing)
 
     @contextmanager
-    def cleared(self, origin: Origin) -> Iterator[Path]:
+    def cleared(self, origin: Origin, *, has_events: bool) -> Iterator[Path]:
         """The folder, less an earlier run's results: a stale one would pass for this run's."""
         folder = self._folders[origin]
         with ExitStack() as stack:
             if self._collection:
                 stack.enter_context(writing_in(folder, ORPHAN_WAIT_S))
-            unchanged, unknown = self._replaceable(origin)
+            unchanged, unknown = self._replaceable(origin, has_events=has_events)
             with uninterrupted():
                 sweep_drafts(folder)
                 set_aside(unknown, folder)
@@ -122,7 +122,9 @@ class RunFolders:
             self._made.add(folder)
             yield folder
 
-    def _replaceable(self, origin: Origin) -> tuple[list[Path], list[Path]]:
+    def _replaceable(
+        self, origin: Origin, *, has_events: bool = False
+    ) -> tuple[list[Path], list[Path]]:
         """An earlier run's files: those known to be unchanged, and those that may be."""
         folder = self._folders[origin]
         if folder.exists() and not folder.is_dir():
@@ -133,7 +135,7 @@ class RunFolders:
             raise InTheWayError(f"{taken[0]}: already exists. Choose another --out.")
         if not self._overwrite and not self._owns(origin):
             raise _earlier_run(folder)
-        return _classify_files(folder, has_zones=self._has_zones)
+        return _classify_files(folder, has_events=has_events or self._has_zones)
 
     def _owns(self, origin: Origin) -> bool:
         try:
@@ -143,7 +145,7 @@ class RunFolders:
             return False
 
 
-def _classify_files(folder: Path, *, has_zones: bool) -> tuple[list[Path], list[Path]]:
+def _classify_files(folder: Path, *, has_events: bool) -> tuple[list[Path], list[Path]]:
     record, trusted = read_record(folder), is_sealed(folder / RECORD)
     written = record.files
     if not trusted:
@@ -161,7 +163,7 @@ def _classify_files(folder: Path, *, has_zones: bool) -> tuple[list[Path], list[
             PurePosixPath(name).full_match(pattern) for pattern in written if not written[pattern]
         ):
             unknown.append(path)
-        elif name != EVENTS or has_zones:
+        elif name != EVENTS or has_events:
             why = "has been changed since the run" if name in written else "already exists"
             raise InTheWayError(f"{path}: {why}. Move it, or choose another --out.")
     # The record goes last, so that the folder is known as a run's until all else in it is gone.

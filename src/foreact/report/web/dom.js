@@ -66,7 +66,6 @@ export const counted = (count, one, many = `${one}s`) =>
   `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
 export const colourOf = (id) => `rgb(${palette.at((id - 1) % palette.length)})`;
 export const percent = (share) => `${Math.round(100 * share)}%`;
-export const doing = (actor) => actor.now?.[0]?.action ?? actor.action;
 
 /** 0:07.5, or 1:02:03.0 from an hour on. */
 export function clock(seconds, digits = 1) {
