@@ -2,9 +2,11 @@
 
 import re
 import warnings
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Protocol, cast
@@ -34,6 +36,7 @@ VIDEO_SUFFIXES = {
     *(".hevc", ".m2ts", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg"),
     *(".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m"),
 }
+_REORDERED = 16  # a seek goes by the order of decoding, which is at most this many frames off
 
 
 class Source(Protocol):
@@ -50,7 +53,7 @@ class Source(Protocol):
     def __iter__(self) -> Iterator[Frame]: ...
 
 
-def open_video(path: Path, rate: Fraction | None = None) -> Source:
+def open_video(path: Path, rate: Fraction | None = None) -> Images | VideoFile:
     """Check that `path` holds pictures, and return them as a source. `rate` replaces its own."""
     if not path.exists():
         raise VideoError(f"{path}: no such file. Check the path.")
@@ -100,7 +103,10 @@ class Images:
         self.expected_frames = len(paths)
 
     def __iter__(self) -> Iterator[Frame]:
-        for index, path in enumerate(self._paths):
+        return self.since(0)
+
+    def since(self, first: int) -> Iterator[Frame]:
+        for index, path in enumerate(self._paths[first:], first):
             yield Frame(index, float(index / self.rate), _read_picture(path))
 
 
@@ -137,6 +143,39 @@ class VideoFile:
     def __iter__(self) -> Iterator[Frame]:
         with self._open() as container:
             yield from play(container, str(self._path), self._given_rate)
+
+    def since(self, first: int) -> Iterator[Frame]:
+        """From that frame on. It seeks where the container lists its frames, and else decodes."""
+        name, index = str(self._path), self._index if first > _REORDERED else None
+        with self._open() as container:
+            stream = picture_stream(container, name)
+            convert = FrameConverter(stream, name)
+            if index is None:
+                timed = enumerate(timed_frames(container, stream, name, self._given_rate))
+                for number, (time_s, frame) in islice(timed, first, None):
+                    yield Frame(number, time_s, convert(frame))
+                return
+            ticks, times_s = index
+            try:
+                container.seek(ticks[min(first, len(ticks)) - _REORDERED], stream=stream)
+                for frame in container.decode(stream):
+                    if first <= (number := bisect_left(ticks, frame.pts or 0)) < len(ticks):
+                        yield Frame(number, times_s[number], convert(frame))
+            except av.FFmpegError as error:
+                raise VideoError(f"{name}: damaged ({error.strerror}). Copy it again.") from None
+
+    @cached_property
+    def _index(self) -> tuple[list[int], list[float]] | None:
+        """Each frame's timestamp and time, if the container tells them."""
+        name = str(self._path)
+        with self._open() as decoded, self._open() as indexed:
+            stream = picture_stream(decoded, name)
+            _, first = next(timed_frames(decoded, stream, name))
+            times_s = indexed_times(indexed, picture_stream(indexed, name), first)
+            if self._given_rate or not times_s or not stream.time_base:
+                return None
+            tick_s = float(stream.time_base)
+        return [(first.pts or 0) + round(time_s / tick_s) for time_s in times_s], times_s
 
     def survey(self) -> tuple[list[float], tuple[int, int]]:
         name = str(self._path)

@@ -1,5 +1,7 @@
 """Writes an MP4 that browsers play, with each frame at its own time."""
 
+from collections.abc import Iterable
+from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
 
@@ -9,6 +11,7 @@ import numpy as np
 from av.video.reformatter import ColorRange
 
 from foreact.core.arrays import Image
+from foreact.core.writing import whole_file
 from foreact.video.decoding import threads_for
 from foreact.video.pictures import resize
 
@@ -25,6 +28,13 @@ _PIECES = {
     "frag_duration": "1000000",
     "flush_packets": "1",
 }
+
+
+def write_video(path: Path, images: Iterable[Image], rate: Fraction) -> None:
+    """The whole video, with its frames evenly spaced, or no file."""
+    with whole_file(path) as draft, closing(VideoWriter(draft, rate)) as writer:
+        for index, image in enumerate(images):
+            writer.write(image, float(index / rate))
 
 
 class VideoWriter:
