@@ -87,17 +87,45 @@ def test_a_guess_where_nobody_is_counts_against_it(tmp_path):
     assert "curves" not in scores
 
 
-def test_a_wrong_answer_is_a_worse_mistake_than_a_surer_runner_up(dataset):
-    guesses = [("a", sliding("sit", 0, 10, score=0.8)), ("b", sliding("run", 0, 10, score=0.3))]
-    path = write_tubes(dataset.parent / "predictions.csv", [TRUTH[0], *guesses])
-
-    data = foreact.Dataset(dataset)
+def cases_of(dataset, guesses):
+    data, path = foreact.Dataset(dataset), write_tubes(dataset.parent / "predictions.csv", guesses)
     truth = read_truth(data, data.split(), "test")
-    mistakes = score(read_predictions(path, truth), truth).mistakes
+    cases = score(read_predictions(path, truth), truth).cases
+    return [(case.video, case.truth, case.answer, case.verdict) for case in cases]
 
-    assert [(m.video, m.truth, m.predicted) for m in mistakes] == [
-        ("b", "sit", "run"),
-        ("a", "run", "sit"),
+
+def test_a_runner_up_is_no_mistake_and_a_clip_without_an_answer_is_one(tmp_path):
+    truth = [*TRUTH, ("c", sliding("sit", 0, 10)), ("d", sliding("sit", 0, 10))]
+    data = write_dataset(tmp_path / "data", truth, facts=dict.fromkeys("abcdef", TEN_FRAMES))
+    guesses = [
+        TRUTH[0],
+        ("a", sliding("sit", 0, 10, score=0.8)),
+        ("b", sliding("run", 0, 10, score=0.3)),
+        ("d", sliding("sit", 0, 10, x=22)),
+        ("e", sliding("run", 0, 10, score=0.9)),
+        ("f", sliding("run", 0, 10, score=0.1)),
+    ]
+
+    assert cases_of(data, guesses) == [
+        ("a", "run", "run", "right"),
+        ("b", "sit", "run", "wrong"),
+        ("c", "sit", None, "missed"),
+        ("d", "sit", "sit", "loose"),
+        ("e", None, "run", "invented"),
+        ("f", None, None, "right"),
+    ]
+    assert scored(data, guesses)["accuracy"] == 50
+
+
+def test_among_several_actors_each_gets_the_answer_that_lies_on_them(tmp_path):
+    truth = [sliding("run", 0, 5), sliding("sit", 5, 5), sliding("sit", 0, 10, x=100)]
+    data = write_dataset(tmp_path / "data", [("a", t) for t in truth], facts={"a": TEN_FRAMES})
+    guesses = [sliding("run", 0, 10, score=0.9), sliding("sit", 0, 10, score=0.2)]
+
+    assert sorted(cases_of(data, [("a", tube) for tube in guesses]), key=str) == [
+        ("a", "run", "run", "right"),
+        ("a", "sit", "run", "wrong"),
+        ("a", "sit", None, "missed"),
     ]
 
 

@@ -129,6 +129,7 @@ def test_rival_models_are_each_scored_on_the_videos_that_none_has_seen(model, cl
     assert {each["samples"] for each in scores.values()} == {alone["samples"]}
     assert scores[names[0]]["action_top1"] < scores[names[1]]["action_top1"] == alone["action_top1"]
     assert "action_top1" in done.stdout
+    assert "Next step: +" in done.stdout
     assert 'href="./2-better/index.html"' in (tmp_path / "out/index.html").read_text()
     assert (tmp_path / "out/2-better/predictions.csv").is_file()
 

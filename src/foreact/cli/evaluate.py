@@ -46,7 +46,7 @@ def command(
     as_json
         Print every score as one JSON object.
     out
-        A new folder for a report with plots, the scores and the model's predictions.
+        A new folder for a report that plays the wrong clips, the scores and the predictions.
     changes
         KEY=VALUE changes the protocol. For tubes: iou=0.2, envelope=true.
     detector
@@ -62,7 +62,7 @@ def command(
 
     from foreact.cli.progress import Bars, console
     from foreact.jobs.evaluate import evaluate
-    from foreact.report.score_table import provenance, score_table
+    from foreact.report.score_table import provenance, score_table, verdicts
 
     scores = evaluate(
         dataset,
@@ -85,6 +85,8 @@ def command(
         print(json.dumps(scores, ensure_ascii=False))
     else:
         Console(markup=False, highlight=False).print(score_table(scores))
+        for verdict in verdicts(scores):
+            print(verdict)
         print("; ".join(f"{name}: {value}" for name, value in provenance(scores).items()))
         print(scores.get("protocol", ""))
     for note in scores.get("notes", ()):

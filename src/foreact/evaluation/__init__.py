@@ -2,7 +2,7 @@
 
 Each kind of task has a module with `score(results, truth) -> Evaluation`: `tubes`, `clips`,
 `forecasts`, `steps` and `intent`. A new metric is a new key of that module's scores, which the
-terminal and the report then show.
+terminal and the report then show, and its words in `measures`.
 """
 
 import math
@@ -14,9 +14,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from foreact.core.arrays import Floats, Ints
-from foreact.core.results import Box
+from foreact.evaluation.cases import Case
+from foreact.evaluation.measures import main_measure
+from foreact.evaluation.resampling import Resampled, interval_of
 
-MAX_MISTAKES = 12
 CLASS_PRIOR = "class_prior"  # the baseline that knows only how common each class is
 _Z = NormalDist().inv_cdf(0.975)
 
@@ -46,16 +47,6 @@ class ForecastError(NamedTuple):
     by_method: dict[str, list[float]]  # "model" and each baseline
 
 
-class Mistake(NamedTuple):
-    video: str
-    frame: int
-    truth: str
-    predicted: str | None
-    score: float
-    true_box: Box | None = None
-    predicted_box: Box | None = None
-
-
 @dataclass(frozen=True)
 class Evaluation:
     # What `--json` prints. A float is a score, and a whole number a count. Beside them stand
@@ -66,7 +57,18 @@ class Evaluation:
     confusion: Confusion | None = None
     answers: list[Answer] = field(default_factory=list)
     forecast_error: ForecastError | None = None
-    mistakes: list[Mistake] = field(default_factory=list)  # the worst first
+    cases: list[Case] = field(default_factory=list)
+    resampled: dict[str, Resampled] = field(default_factory=dict)  # by the score's key
+    splits: dict[str, Evaluation] = field(default_factory=dict)  # of a mean over splits
+    models: dict[str, Evaluation] = field(default_factory=dict)  # of a comparison
+
+    def explained(self) -> Self:
+        """With its `main` measure, and the bootstrap's interval for each score that has none."""
+        found = {key: interval_of(each) for key, each in self.resampled.items()}
+        intervals = {key: ends for key, ends in found.items() if ends}
+        intervals |= self.scores.get("intervals", {})
+        more = {"main": main_measure(self.scores), "intervals": intervals}
+        return replace(self, scores=self.scores | more)
 
     def noting(self, notes: Iterable[str]) -> Self:
         """With `notes` before its own."""

@@ -8,19 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from foreact.core.errors import DataError
-from foreact.core.results import Box
 from foreact.data.dataset import Dataset
 from foreact.data.splits import Split
 from foreact.data.steps import segments_of
-from foreact.evaluation import (
-    CLASS_PRIOR,
-    MAX_MISTAKES,
-    Confusion,
-    Evaluation,
-    Mistake,
-    interval,
-    prior_accuracy,
-)
+from foreact.evaluation import CLASS_PRIOR, Confusion, Evaluation, interval, prior_accuracy
+from foreact.evaluation.cases import Boxes, Case, verdict_of
+from foreact.evaluation.resampling import resampled_mean
 
 PROTOCOL = "Each labelled segment is watched on its own, and answered by its best tube's class."
 
@@ -33,10 +26,10 @@ class Clip(NamedTuple):
 
 
 class ClipAnswer(NamedTuple):
-    frame: int  # where to look
     action: str | None = None
     score: float = 0.0
-    box: Box | None = None
+    start: int = 0  # the frame of the first box
+    boxes: Sequence[Sequence[float]] = ()
 
 
 @dataclass(frozen=True)
@@ -75,10 +68,12 @@ def score(results: Sequence[ClipAnswer], truth: Truth) -> Evaluation:
         "segments": len(true),
         "protocol": PROTOCOL,
     }
-    wrong = [
-        Mistake(clip.video, ours.frame, clip.action, ours.action, ours.score, None, ours.box)
-        for clip, ours in zip(truth.clips, results, strict=True)
-        if ours.action != clip.action
-    ]
-    worst = sorted(wrong, key=lambda mistake: -mistake.score)[:MAX_MISTAKES]
-    return Evaluation(scores, Confusion.of(classes, true, said), mistakes=worst)
+    cases = [_case(clip, ours) for clip, ours in zip(truth.clips, results, strict=True)]
+    resampled = {"accuracy": resampled_mean([clip.video for clip in truth.clips], right)}
+    return Evaluation(scores, Confusion.of(classes, true, said), cases=cases, resampled=resampled)
+
+
+def _case(clip: Clip, ours: ClipAnswer) -> Case:
+    boxes = Boxes(ours.start + np.arange(len(ours.boxes)), np.reshape(ours.boxes, (-1, 4)))
+    span, verdict = (clip.start_s, clip.end_s), verdict_of(clip.action, ours.action)
+    return Case(clip.video, span, clip.action, ours.action, ours.score, verdict, None, boxes)

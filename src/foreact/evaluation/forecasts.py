@@ -11,6 +11,7 @@ from foreact.core.errors import DataError
 from foreact.data.dataset import Dataset
 from foreact.data.splits import Split
 from foreact.evaluation import Evaluation, ForecastError
+from foreact.evaluation.resampling import resampled_mean
 from foreact.tracking.history import Histories, histories
 from foreact.tracking.labelled import LabelledTrack, labelled_tracks
 
@@ -90,7 +91,14 @@ def score(results: Iterable[tuple[Floats, Floats]], truth: Truth) -> Evaluation:
         for name, each in errors.items()
     }
     roots = {name: np.sqrt(curve).tolist() for name, curve in curves.items()}
-    return Evaluation(scores, forecast_error=ForecastError("RMS pixels", times_s.tolist(), roots))
+    videos = np.array([each.track.video for each in cut])
+    shares = [100 * own.mean() * count for own, count in zip(covered, counts, strict=True)]
+    resampled = {"spread_coverage": resampled_mean(videos, shares, counts)}
+    for key, (means, sizes) in _by_track(errors["model"], cut, reach_s).items():
+        if sizes.any():
+            resampled[key] = resampled_mean(videos, means * sizes, sizes)
+    error = ForecastError("RMS pixels", times_s.tolist(), roots)
+    return Evaluation(scores, forecast_error=error, resampled=resampled)
 
 
 def windows(tracks: Iterable[LabelledTrack], horizon_s: float, *, jaad: bool) -> Iterator[Windows]:
@@ -134,13 +142,24 @@ def within_spread(futures: Floats, spreads: Floats, true: Floats) -> Bools:
 
 def _mse(errors: Sequence[Floats], cut: Sequence[Windows], reach_s: float) -> dict[str, Any]:
     """None for a horizon that the tracks are too short, or their labels too sparse, to score."""
-    scores: dict[str, Any] = {}
-    for horizon_s in HORIZONS_S:
-        means = [
-            (by_frame[:count].mean(), len(each.true))
-            for by_frame, each in zip(errors, cut, strict=True)
-            if horizon_s <= reach_s and (count := count_within(horizon_s, each.period_s))
-        ]
-        values, weights = np.array(means).reshape(-1, 2).T
-        scores[f"mse@{horizon_s}s"] = float(np.average(values, weights=weights)) if means else None
-    return scores
+    return {
+        key: float(np.average(means, weights=sizes)) if sizes.any() else None
+        for key, (means, sizes) in _by_track(errors, cut, reach_s).items()
+    }
+
+
+def _by_track(
+    errors: Sequence[Floats], cut: Sequence[Windows], reach_s: float
+) -> dict[str, Floats]:
+    """For each horizon, (2, tracks) their mean errors, and how many windows each is of."""
+    return {
+        f"mse@{horizon_s}s": np.transpose(
+            [
+                (by_frame[:count].mean(), len(each.true))
+                if horizon_s <= reach_s and (count := count_within(horizon_s, each.period_s))
+                else (0.0, 0)
+                for by_frame, each in zip(errors, cut, strict=True)
+            ]
+        )
+        for horizon_s in HORIZONS_S
+    }

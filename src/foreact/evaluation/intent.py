@@ -9,7 +9,7 @@ import numpy as np
 from foreact.core.arrays import Floats, Ints
 from foreact.data.steps import NO_LABEL
 from foreact.evaluation import CLASS_PRIOR, Answer, Confusion, Evaluation, interval
-from foreact.evaluation.ranking import accuracy, mean_recall
+from foreact.evaluation.ranking import accuracy, mean_recall, resampled_hits
 
 EVERY_S = 0.2
 SOON_S = np.linspace(1, 2, 11)  # an onset counts when the step is under way at one of these times
@@ -22,7 +22,7 @@ class Truth:
     labels: Labels
     trained: Labels  # of the training tracks, for the baseline
     actions: Sequence[str]
-    tracks: int
+    tracks: Sequence[str]  # whose each sample is
     gap_s: float
     source: str  # which tracks, in words
 
@@ -42,7 +42,8 @@ def score(results: Mapping[str, Floats], truth: Truth) -> Evaluation:
     }
     known, scores = labels["next"] != NO_LABEL, _scores(results, labels, actions)
     # One track's samples are far from independent, so a track counts as one answer.
-    intervals = {k: interval(v, truth.tracks) for k, v in scores.items() if k.endswith("_top1")}
+    tracks = len({*truth.tracks})
+    intervals = {k: interval(v, tracks) for k, v in scores.items() if k.endswith("_top1")}
     scores |= {
         "intervals": intervals,
         "samples": int(known.sum()),
@@ -55,14 +56,27 @@ def score(results: Mapping[str, Floats], truth: Truth) -> Evaluation:
     }
     true, ours = labels["next"][known], results["next"][known]
     answers = map(Answer, ours.max(1).tolist(), (ours.argmax(1) == true).tolist(), strict=True)
-    return Evaluation(scores, Confusion.of(actions, true, ours.argmax(1)), list(answers))
+    resampled = {
+        _top1(kind): resampled_hits(chances, labels[kind], truth.tracks)
+        for kind, chances in results.items()
+        if _top1(kind) in scores
+    }
+    resampled["action_recall@5"] = resampled_hits(
+        results["next"], labels["next"], truth.tracks, 5, by_class=True
+    )
+    confusion = Confusion.of(actions, true, ours.argmax(1))
+    return Evaluation(scores, confusion, list(answers), resampled=resampled)
+
+
+def _top1(kind: str) -> str:
+    return f"{'action' if kind == 'next' else kind}_top1"
 
 
 def _scores(
     chances: Mapping[str, Floats], labels: Labels, actions: Sequence[str]
 ) -> dict[str, Any]:
     scores: dict[str, Any] = {
-        f"{'action' if kind == 'next' else kind}_top1": 100 * accuracy(ours, labels[kind])
+        _top1(kind): 100 * accuracy(ours, labels[kind])
         for kind, ours in chances.items()
         if (labels[kind] != NO_LABEL).any()
     }

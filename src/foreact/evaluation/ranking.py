@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from foreact.core.arrays import Bools, Floats, Ints, softmax
 from foreact.data.steps import NO_LABEL
+from foreact.evaluation.resampling import Resampled, resampled_mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,15 @@ def class_recalls(scores: Floats, labels: Ints, k: int) -> dict[int, float]:
 
 def mean_recall(scores: Floats, labels: Ints, k: int = 5) -> float:
     return float(np.mean(list(class_recalls(scores, labels, k).values())))
+
+
+def resampled_hits(
+    scores: Floats, labels: Ints, videos: ArrayLike, k: int = 1, *, by_class: bool = False
+) -> Resampled:
+    """In percent: of `accuracy`, or with `by_class` of `mean_recall`."""
+    rows = labels != NO_LABEL
+    right, classes = 100 * hits(scores, labels, k)[rows], labels[rows] * by_class
+    return resampled_mean(np.asarray(videos)[rows], right, 1, classes)
 
 
 def fuse_views(logits: Floats | Bools, segments: Ints) -> Floats:

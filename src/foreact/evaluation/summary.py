@@ -4,16 +4,21 @@ import statistics
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from foreact.evaluation import Evaluation
+from foreact.evaluation.measures import main_measure
+from foreact.evaluation.resampling import paired_interval
+
 
 def headline(scores: Mapping[str, Any]) -> dict[str, float]:
     """The single scores, without the tables, counts and sentences beside them."""
     return {key: value for key, value in scores.items() if isinstance(value, float)}
 
 
-def over_splits(each: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
+def over_splits(splits: Mapping[str, Evaluation]) -> Evaluation:
     """The mean of every score, with the headline scores' standard deviations under `spread`."""
+    each = {name: split.scores for name, split in splits.items()}
     runs = list(each.values())
-    own = ("notes", "intervals")  # these have no mean
+    own = ("notes", "intervals")
     mean: dict[str, Any] = _mean([{k: v for k, v in run.items() if k not in own} for run in runs])
     mean["provenance"] = mean.get("provenance", {}) | {"split": ", ".join(each)}
     spread = {
@@ -21,20 +26,66 @@ def over_splits(each: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
         for key in headline(mean)
         if all(key in headline(run) for run in runs)
     }
-    return mean | {"spread": spread, "notes": _named_notes(each), "splits": dict(each)}
+    more = {
+        "main": main_measure(mean),
+        "intervals": _mean_intervals([run.get("intervals", {}) for run in runs]),
+        "spread": spread,
+        "notes": _named_notes(each),
+        "splits": each,
+    }
+    return Evaluation(mean | more, splits=dict(splits))
 
 
-def side_by_side(each: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
-    """Each model's scores under `models`, and above them what all have in common."""
+def side_by_side(models: Mapping[str, Evaluation]) -> Evaluation:
+    """Each model's scores under `models`, and above them what all have in common.
+
+    `differences` has each later model's scores less the first one's, with paired intervals.
+    """
+    each = {name: model.scores for name, model in models.items()}
     first, *others = (run["provenance"] for run in each.values())
     notes, baselines = _named_notes(each), [run.get("baselines") for run in each.values()]
     if any(own != baselines[0] for own in baselines):  # some are built on a model's own boxes
         notes.append(f"The baselines in the table are those of {next(iter(each))}.")
-    return {
-        "models": dict(each),
+    (_, base), *rivals = models.items()
+    shared = [
+        key for key in headline(base.scores) if all(key in headline(s) for s in each.values())
+    ]
+    scores = {
+        "models": each,
+        "main": main_measure(dict.fromkeys(shared, 0.0)),
+        "differences": {name: _differences(base, rival) for name, rival in rivals},
         "provenance": {k: v for k, v in first.items() if all(o.get(k) == v for o in others)},
         "protocol": " ".join(dict.fromkeys(run.get("protocol", "") for run in each.values())),
         "notes": notes,
+    }
+    return Evaluation(scores, models=dict(models))
+
+
+def _differences(base: Evaluation, rival: Evaluation) -> dict[str, dict[str, float]]:
+    pairs = zip(base.splits.values() or [base], rival.splits.values() or [rival], strict=True)
+    ends = _mean_intervals([_paired(*pair) for pair in pairs])
+    ours, theirs = headline(base.scores), headline(rival.scores)
+    return {k: {"difference": theirs[k] - ours[k], **ends.get(k, {})} for k in ours if k in theirs}
+
+
+def _paired(base: Evaluation, rival: Evaluation) -> dict[str, dict[str, float]]:
+    shared = [key for key in base.resampled if key in rival.resampled]
+    found = {key: paired_interval(base.resampled[key], rival.resampled[key]) for key in shared}
+    return {key: ends for key, ends in found.items() if ends}
+
+
+def _mean_intervals(splits: Sequence[Mapping[str, Any]]) -> dict[str, dict[str, float]]:
+    """The mean of their ends. Splits share videos, so their mean may be no surer than one is."""
+    return {
+        key: {
+            "count": round(statistics.fmean(split[key]["count"] for split in splits)),
+            **{
+                end: statistics.fmean(split[key][end] for split in splits)
+                for end in ("low", "high")
+            },
+        }
+        for key in splits[0]
+        if all(key in split for split in splits)
     }
 
 

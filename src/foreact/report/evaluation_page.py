@@ -1,34 +1,26 @@
-"""The report of `evaluate --out`."""
+"""The report of `evaluate --out`: of one model, of several splits, or of models side by side."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from PIL import Image as Pillow
-
-from foreact.core.arrays import Image
-from foreact.core.errors import DataError, VideoError
+from foreact.data.csv_text import write_csv
 from foreact.data.dataset import Dataset
-from foreact.evaluation import MAX_MISTAKES, Evaluation, Mistake
+from foreact.evaluation import Evaluation
+from foreact.evaluation.cases import Case, differing, mistakes
+from foreact.evaluation.measures import measure
 from foreact.report import evaluation_plots as plots
-from foreact.report.colours import INK, PEOPLE
-from foreact.report.html import write_html
-from foreact.report.score_table import Grid, grid, headline, provenance
-from foreact.report.shapes import draw_box
-from foreact.report.text import chip, paste
-from foreact.video.pictures import resize
+from foreact.report.case_clips import CaseClips
+from foreact.report.html import clock, write_html
+from foreact.report.score_table import Grid, grid, provenance, score_sheet, short_names, verdicts
 
-PICTURE_SIDE = 480
+ANSWERS = "answers.csv"
+MAX_CLIPS = 200  # that play
+MAX_ROWS = 2000  # in the table of answers. The file has all
 _SHOWN_ELSEWHERE = (
-    "baselines",
-    "curves",
-    "curves_per_class",
-    "intervals",
-    "models",
-    "per_class",
-    "provenance",
-    "spread",
+    *("baselines", "curves", "curves_per_class", "differences", "intervals", "models"),
+    *("per_class", "provenance", "splits", "spread"),
 )
 
 
@@ -38,15 +30,27 @@ class Plot(NamedTuple):
     caption: str
 
 
+class Shown(NamedTuple):
+    cases: Sequence[Case]  # each model's
+    stem: str | None  # of its video and its picture, in the report
+
+
 def write_report(
     folder: Path, evaluation: Evaluation, dataset: Dataset, pages: Mapping[str, str]
 ) -> Path:
-    """Write `index.html`, with `plots/` and `mistakes/` where there is something to show.
+    """Write `index.html`, with `plots/` and `clips/` where there is something to show.
 
     `pages` are the folders of each model's or split's own report, by name.
     """
     folder.mkdir(parents=True, exist_ok=True)
-    scores, mistakes = evaluation.scores, evaluation.mistakes[:MAX_MISTAKES]
+    scores, cases, models = evaluation.scores, evaluation.cases, evaluation.models
+    if cases:
+        header = ["video", "when", "truth", "answer", "score", "verdict"]
+        rows = ((c.video, when(c), c.truth, c.answer, round(c.score, 4), c.verdict) for c in cases)
+        write_csv(folder / ANSWERS, header, rows)
+    names = list(short_names(models).values())
+    notable = _differing(evaluation) if models else [(case,) for case in mistakes(cases)]
+    clips = CaseClips(dataset, names or ["Answer"])
     return write_html(
         folder,
         "evaluation.html",
@@ -55,13 +59,76 @@ def write_report(
         pages=pages,
         protocol=scores.get("protocol"),
         notes=scores.get("notes", ()),
-        headline=headline(scores),
+        main=scores.get("main"),
+        sheet=score_sheet(scores),
+        verdicts=verdicts(scores),
+        splits=_by_split(evaluation),
         breakdowns=dict(_breakdowns(scores)),
-        per_class=grid(scores.get("per_class", {})),
+        per_class=_by_class(evaluation),
         plots=list(_write_plots(folder / "plots", evaluation)),
-        mistakes=mistakes,
-        pictures=_write_pictures(folder, mistakes, dataset),
+        models=names,
+        has_cases=bool(cases or any(map(_class_counts, models.values()))),
+        notable=len(notable),
+        shown=[_shown(clips, folder, n, each) for n, each in enumerate(notable[:MAX_CLIPS], 1)],
+        tally=Counter(case.verdict for case in cases),
+        cases=cases[:MAX_ROWS],
+        answers_file=ANSWERS,
+        when=when,
     )
+
+
+def when(case: Case) -> str:
+    if isinstance(case.span, range):
+        return f"frames {case.span.start} to {case.span.stop - 1}"
+    return " to ".join(map(clock, case.span))
+
+
+def _shown(clips: CaseClips, folder: Path, number: int, cases: Sequence[Case]) -> Shown:
+    stem = f"clips/{number:03}"
+    return Shown(cases, stem if clips.write(folder / stem, cases) else None)
+
+
+def _differing(evaluation: Evaluation) -> list[tuple[Case, ...]]:
+    by_model = [list(model.splits.values()) or [model] for model in evaluation.models.values()]
+    splits = zip(*by_model, strict=True)
+    return [row for split in splits for row in differing([each.cases for each in split])]
+
+
+def _by_split(evaluation: Evaluation) -> Grid:
+    """The main measure, of each model on each split."""
+    main, models = evaluation.scores.get("main"), evaluation.models or {"model": evaluation}
+    sheets = [
+        {name: score_sheet(split.scores) for name, split in model.splits.items()}
+        for model in models.values()
+    ]
+    rows = {
+        name: [str(each[name].rows[main].cells[0]) for each in sheets]
+        for name in sheets[0]
+        if main and all(main in each[name].rows for each in sheets)
+    }
+    return Grid(list(short_names(models).values()), rows)
+
+
+def _by_class(evaluation: Evaluation) -> Grid:
+    if not evaluation.models:
+        columns = evaluation.scores.get("per_class", {})
+        columns = {measure(key).title: values for key, values in columns.items()}
+    else:
+        columns, main = {}, evaluation.scores.get("main")
+        for label, name in short_names(evaluation.models).items():
+            if own := evaluation.models[label].scores.get("per_class"):
+                key = main if main in own else next(iter(own))
+                columns[f"{name}: {measure(key).title}"] = own[key]
+    counts = _class_counts(next(iter(evaluation.models.values()), evaluation))
+    return grid({"Count": counts, **columns}) if columns else Grid([], {})
+
+
+def _class_counts(evaluation: Evaluation) -> Counter[str]:
+    if evaluation.splits:
+        return sum(map(_class_counts, evaluation.splits.values()), Counter())
+    if evaluation.cases or not (confusion := evaluation.confusion):
+        return Counter(sorted(case.truth for case in evaluation.cases if case.truth))
+    return +Counter(dict(zip(confusion.classes, map(sum, confusion.counts), strict=True)))
 
 
 def _breakdowns(scores: Mapping[str, Any]) -> Iterator[tuple[str, Grid]]:
@@ -89,50 +156,3 @@ def _write_plots(folder: Path, evaluation: Evaluation) -> Iterator[Plot]:
     for name, title, plot, values in kinds:
         if values:
             yield Plot(name, title, plot(folder / name, values))
-
-
-def _write_pictures(folder: Path, mistakes: Sequence[Mistake], dataset: Dataset) -> dict[int, str]:
-    """The picture's path in the report, for each mistake whose video is at hand."""
-    by_video: dict[str, dict[int, Mistake]] = defaultdict(dict)
-    for index, mistake in enumerate(mistakes):
-        by_video[mistake.video][index] = mistake
-    paths = {}
-    for video, wanted in by_video.items():
-        images = _frames(dataset, video, {mistake.frame for mistake in wanted.values()})
-        for index, mistake in wanted.items():
-            if mistake.frame in images:
-                paths[index] = f"mistakes/{index + 1:02}.jpg"
-                (folder / "mistakes").mkdir(exist_ok=True)
-                picture = _marked(images[mistake.frame], mistake)
-                Pillow.fromarray(picture).save(folder / paths[index], quality=88)
-    return paths
-
-
-def _frames(dataset: Dataset, video: str, indices: set[int]) -> dict[int, Image]:
-    images = {}
-    try:
-        for frame in dataset.open(video):
-            if frame.index in indices:
-                images[frame.index] = frame.image
-            if len(images) == len(indices):
-                break
-    except DataError, VideoError:
-        pass  # tables and features can be scored without their videos
-    return images
-
-
-def _marked(image: Image, mistake: Mistake) -> Image:
-    scale = PICTURE_SIDE / max(image.shape[:2])
-    width, height = (max(1, round(side * scale)) for side in image.shape[1::-1])
-    picture = resize(image, width, height).copy()
-    for name, box, colour in (
-        ("predicted", mistake.predicted_box, PEOPLE[1]),
-        ("true", mistake.true_box, PEOPLE[0]),
-    ):
-        if box:
-            x1, y1, x2, y2 = (round(corner * scale) for corner in box)
-            draw_box(picture, (x1, y1, x2, y2), colour, 3)
-            label = chip(name, 21, INK, colour)
-            top = y1 - len(label) if name == "true" else min(y2, height - len(label))
-            paste(picture, label, x1, top)
-    return picture

@@ -1,6 +1,7 @@
 """An evaluation's scores as tables, for the terminal and for the report."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import PurePath
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from foreact.evaluation import summary
+from foreact.evaluation.measures import Measure, measure
 
 NO_SCORE = "–"
 
@@ -16,6 +18,29 @@ NO_SCORE = "–"
 class Grid(NamedTuple):
     columns: list[str]
     rows: dict[str, list[str]]
+
+
+class Cell(NamedTuple):
+    value: str = NO_SCORE
+    interval: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.value} ({self.interval})" if self.interval else self.value
+
+
+class Row(NamedTuple):
+    measure: Measure
+    size: int | None  # how many of `measure.of` it rests on
+    cells: list[Cell]
+
+
+class Sheet(NamedTuple):
+    """The models' columns come first, then their differences, and then the baselines."""
+
+    models: list[str]
+    differences: list[str]
+    baselines: list[str]
+    rows: dict[str, Row]  # by key, the main one first
 
 
 def numbers_in(values: Mapping[str, Any]) -> dict[str, float]:
@@ -36,30 +61,76 @@ def grid(columns: Mapping[str, Mapping[str, Any]]) -> Grid:
     return Grid(list(numbers), rows)
 
 
-def headline(scores: Mapping[str, Any]) -> Grid:
+def short_names(models: Iterable[str]) -> dict[str, str]:
+    """Without their folders, if that still tells them apart."""
+    names = {model: PurePath(model).name or model for model in models}
+    return names if len({*names.values()}) == len(names) else {model: model for model in names}
+
+
+def score_sheet(scores: Mapping[str, Any]) -> Sheet:
     """Each model's scores, beside the first one's baselines."""
     models = scores.get("models", {"model": scores})
-    baselines = next(iter(models.values())).get("baselines", {})
+    (first_name, first), names = next(iter(models.items())), short_names(models)
     # A curve is worth a row when a baseline has it too.
-    curves = dict.fromkeys(key for each in baselines.values() for key in each.get("curves", ()))
+    given = first.get("baselines", {})
+    curves = dict.fromkeys(key for each in given.values() for key in each.get("curves", ()))
     curves.pop("observed", None)
-    cells = {name: _cells(values, curves) for name, values in (models | baselines).items()}
-    cells = {name: column for name, column in cells.items() if column}
-    keys = dict.fromkeys(key for column in cells.values() for key in column)
-    return Grid([*cells], {key: [c.get(key, NO_SCORE) for c in cells.values()] for key in keys})
+    baselines = {name: cells for name, each in given.items() if (cells := _cells(each, curves))}
+    differences = {
+        f"{names[name]} less {names[first_name]}": {k: _difference(d) for k, d in each.items()}
+        for name, each in scores.get("differences", {}).items()
+    }
+    columns = [_cells(each, curves) for each in models.values()]
+    columns += [*differences.values(), *baselines.values()]
+    keys = dict.fromkeys(key for column in columns for key in column)
+    rows = {
+        key: Row(measure(key), _size(first, key), [column.get(key, Cell()) for column in columns])
+        for key in sorted(keys, key=lambda key: key != scores.get("main"))
+    }
+    return Sheet([*names.values()], [*differences], [*baselines], rows)
 
 
-def _cells(scores: Mapping[str, Any], curves: Iterable[str]) -> dict[str, str]:
-    cells = {key: shown(value) for key, value in summary.headline(scores).items()}
-    for key in cells:
-        if (spread := scores.get("spread", {}).get(key)) is not None:
-            cells[key] += f" ± {shown(spread)}"
-        if ends := scores.get("intervals", {}).get(key):
-            cells[key] += f"\n({ends['low']:.0f}–{ends['high']:.0f})\nn={ends['count']:,}"
+def _cells(scores: Mapping[str, Any], curves: Iterable[str]) -> dict[str, Cell]:
+    cells = {}
+    for key, value in summary.headline(scores).items():
+        spread, ends = scores.get("spread", {}).get(key), scores.get("intervals", {}).get(key)
+        cells[key] = Cell(
+            shown(value) if spread is None else f"{shown(value)} ± {shown(spread)}",
+            f"{ends['low']:,.0f}–{ends['high']:,.0f}" if ends else "",
+        )
     for key in curves:
         if points := [y for y in scores.get("curves", {}).get(key, ()) if y is not None]:
-            cells[f"mean {key}"] = shown(fmean(points))
+            cells[f"mean {key}"] = Cell(shown(fmean(points)))
     return cells
+
+
+def _difference(found: Mapping[str, float]) -> Cell:
+    ends = f"{found['low']:+,.1f} to {found['high']:+,.1f}" if "low" in found else ""
+    return Cell(f"{found['difference']:+,.1f}", ends)
+
+
+def _size(scores: Mapping[str, Any], key: str) -> int | None:
+    if ends := scores.get("intervals", {}).get(key):
+        return int(ends["count"])
+    return scores.get("videos") if measure(key).of == "videos" else None
+
+
+def verdicts(scores: Mapping[str, Any]) -> list[str]:
+    """Whether each model beats the first on the main measure, in a sentence."""
+    names, key, sentences = short_names(scores.get("models", ())), scores.get("main", ""), []
+    for model, differences in scores.get("differences", {}).items():
+        if not (found := differences.get(key)):
+            continue
+        name, first = names[model], next(iter(names.values()))
+        if "low" not in found:
+            verdict = f"There is too little test data to tell {name} from {first}"
+        elif found["low"] <= 0 <= found["high"]:
+            verdict = f"The difference between {name} and {first} may be chance"
+        else:
+            is_better = found["difference"] * measure(key).better > 0
+            verdict = f"{name} is {'better' if is_better else 'worse'} than {first}"
+        sentences.append(f"{verdict}. {measure(key).title}: {_difference(found)}.")
+    return sentences
 
 
 def provenance(scores: Mapping[str, Any]) -> dict[str, Any]:
@@ -73,12 +144,13 @@ def provenance(scores: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def score_table(scores: Mapping[str, Any]) -> Table:
-    columns, rows = headline(scores)
+    sheet = score_sheet(scores)
     table = Table("", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     table.columns[0].no_wrap = True
-    for index, name in enumerate(columns):
-        style = "bold" if index < len(scores.get("models", [scores])) else ""
+    table.add_column("n", justify="right", no_wrap=True)
+    for index, name in enumerate([*sheet.models, *sheet.differences, *sheet.baselines]):
+        style = "bold" if index < len(sheet.models) else ""
         table.add_column(Text(name), justify="right", style=style, overflow="fold")
-    for key, cells in rows.items():
-        table.add_row(Text(key), *cells)
+    for key, row in sheet.rows.items():
+        table.add_row(Text(key), shown(row.size), *map(str, row.cells))
     return table

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 from pydantic import NonNegativeFloat
 
-from foreact.core.arrays import Bools, Ints, softmax
+from foreact.core.arrays import Bools, Floats, Ints, softmax
 from foreact.core.errors import DataError
 from foreact.core.settings import Settings
 from foreact.data.dataset import Dataset
@@ -16,15 +16,8 @@ from foreact.data.features import MAX_RATE, FeatureInfo, FeatureStore
 from foreact.data.segments import goal_levels
 from foreact.data.splits import Split
 from foreact.data.steps import NO_LABEL, PARTS, cutoffs_of, numbered, segments_of
-from foreact.evaluation import (
-    CLASS_PRIOR,
-    MAX_MISTAKES,
-    Answer,
-    Confusion,
-    Evaluation,
-    Mistake,
-    interval,
-)
+from foreact.evaluation import CLASS_PRIOR, Answer, Confusion, Evaluation, interval
+from foreact.evaluation.cases import Case, verdict_of
 from foreact.evaluation.ranking import (
     Ranking,
     Rankings,
@@ -33,8 +26,10 @@ from foreact.evaluation.ranking import (
     fuse_views,
     marginal,
     mean_recall,
+    resampled_hits,
 )
-from foreact.evaluation.steps.segmentation import Track, segmentation_scores
+from foreact.evaluation.resampling import Resampled
+from foreact.evaluation.steps.segmentation import Track, resampled_segmentation, segmentation_scores
 
 SUBSETS = ("tail", "unseen")
 SUCCESSOR = "successor_from_true_labels"
@@ -121,49 +116,76 @@ def score(results: Results, truth: Truth) -> Evaluation:
     sure, given = np.zeros(len(table)), actions.scores[answered]
     sure[answered] = (softmax(given) if results.are_logits else given).max(1)
     answers = map(Answer, sure[answered].tolist(), (said == labels)[answered].tolist(), strict=True)
-    wrong = np.flatnonzero(answered & (said != labels))
-    mistakes = []
-    for row in wrong[np.argsort(-sure[wrong])][:MAX_MISTAKES].tolist():
-        video, seen_s = table["video"][row], table["start"][row] - protocol.gap_s
-        frame = int(seen_s * (truth.dataset.rate(video) or 1))
-        mistakes.append(Mistake(video, frame, classes[labels[row]], classes[said[row]], sure[row]))
-    confusion = Confusion.of(classes, labels, said)
+    names, rows = [*classes, None], table.select("video", "start", "end", "action").rows()
+    cases = [
+        Case(video, (start_s, end_s), true, names[ours], chance, verdict_of(true, names[ours]))
+        for (video, start_s, end_s, true), ours, chance in zip(
+            rows, said, sure.tolist(), strict=True
+        )
+    ]
+    resampled = {key: each.resampled() for key, each in _asked(table, rankings, results.parts)}
     return Evaluation(
-        scores, confusion, list(answers) if results.are_logits else [], None, mistakes
+        scores,
+        Confusion.of(classes, labels, said),
+        list(answers) if results.are_logits else [],
+        cases=cases,
+        resampled=resampled | resampled_segmentation(results.now),
     )
+
+
+class _Asked(NamedTuple):
+    """The answers behind one score."""
+
+    scores: Floats  # (N, C)
+    labels: Ints
+    recordings: pl.Series
+    is_recall: bool
+
+    def percent(self) -> float:
+        return 100 * (mean_recall if self.is_recall else accuracy)(self.scores, self.labels)
+
+    def resampled(self) -> Resampled:
+        k, recordings = 5 if self.is_recall else 1, self.recordings.to_list()
+        return resampled_hits(self.scores, self.labels, recordings, k, by_class=self.is_recall)
 
 
 def score_segments(
     table: pl.DataFrame, rankings: Rankings, parts: PartsOfActions | None = None
 ) -> dict[str, float]:
     """Percentages for each view apart and, where segments have several, for them together."""
-    scores = dict(_scores(table, rankings, parts or {}))
+    return {key: each.percent() for key, each in _asked(table, rankings, parts or {})}
+
+
+def _asked(
+    table: pl.DataFrame, rankings: Rankings, parts: PartsOfActions
+) -> Iterator[tuple[str, _Asked]]:
+    yield from _asked_apart(table, rankings, parts)
     identity = table.select(pl.struct("recording", "start", "end", "action").rank("dense") - 1)
     segments = identity.to_series().to_numpy().astype(np.int64)
     firsts = np.unique(segments, return_index=True)[1]
     if table["view"].n_unique() > 1 and len(firsts) < len(table):
         fused = {kind: _fused(ranking, segments) for kind, ranking in rankings.items()}
-        together = _scores(table[firsts], fused, parts or {})
-        scores |= {f"multi_view_{key}": score for key, score in together}
-    return scores
+        for key, each in _asked_apart(table[firsts], fused, parts):
+            yield f"multi_view_{key}", each
 
 
-def _scores(
+def _asked_apart(
     table: pl.DataFrame, given: Rankings, parts: PartsOfActions
-) -> Iterator[tuple[str, float]]:
+) -> Iterator[tuple[str, _Asked]]:
     derived = {
         kind: _added_up(given["action"], *part) for kind, part in parts.items() if kind not in given
     }
-    rankings = {"action": given["action"], **derived, **given}
+    rankings, recordings = {"action": given["action"], **derived, **given}, table["recording"]
     for kind, ranking in rankings.items():
         scores, labels = ranking.scores, numbered(table[_column(kind)], ranking.classes)[0]
         labelled: Bools = labels != NO_LABEL
         if labelled.any():
-            yield f"{kind}_top1", 100 * accuracy(scores, labels)
+            yield f"{kind}_top1", _Asked(scores, labels, recordings, is_recall=False)
         subsets = {f"{name}_": table[name].to_numpy() & labelled for name in SUBSETS}
         for prefix, rows in ({"": labelled} | subsets).items():
             if kind in ("action", *PARTS) and rows.any():
-                yield f"{prefix}{kind}_recall@5", 100 * mean_recall(scores[rows], labels[rows])
+                some = scores[rows], labels[rows], recordings.filter(rows)
+                yield f"{prefix}{kind}_recall@5", _Asked(*some, is_recall=True)
 
 
 def _fused(ranking: Ranking, segments: Ints) -> Ranking:

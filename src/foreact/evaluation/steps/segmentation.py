@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foreact.core.arrays import Ints
+from foreact.core.arrays import Floats, Ints
 from foreact.data.steps import NO_LABEL
+from foreact.evaluation.resampling import Resampled, resampled_mean
 
 
 class Track(NamedTuple):
@@ -18,21 +19,31 @@ class Track(NamedTuple):
 
 def segmentation_scores(tracks: Sequence[Track]) -> dict[str, float]:
     """Accuracy is over the rows within a step. Edit is a mean over videos; F1 pools them."""
-    true, said = map(np.concatenate, zip(*tracks, strict=True))
-    busy = true != NO_LABEL
-    if not busy.any():
+    return {key: float(sums.sum() / of.sum()) for key, (sums, of) in _shares(tracks).items()}
+
+
+def resampled_segmentation(tracks: Sequence[Track]) -> dict[str, Resampled]:
+    return {key: resampled_mean(range(len(tracks)), *each) for key, each in _shares(tracks).items()}
+
+
+def _shares(tracks: Sequence[Track]) -> dict[str, Floats]:
+    """For each score, (2, videos) its numerators in percent, and its denominators."""
+    if not any((track.true != NO_LABEL).any() for track in tracks):
         return {}
-    spans = [(_spans(track.true), _spans(track.said)) for track in tracks]
-    edits = [1 - _edits(a[:, 0], b[:, 0]) / max(len(a), len(b), 1) for a, b in spans]
-    hits, count = sum(_hits(a, b) for a, b in spans), sum(len(a) + len(b) for a, b in spans)
-    scores = {
-        "now_frame_accuracy": np.mean(said[busy] == true[busy]),
-        "now_edit": np.mean(edits),
-        "now_f1@50": 2 * hits / count,
+    counts = list(map(_counts, tracks))
+    shares = {key: np.transpose([c[key] for c in counts]) * [[100.0], [1.0]] for key in counts[0]}
+    return {key: each for key, each in shares.items() if each[1].any()}
+
+
+def _counts(track: Track) -> dict[str, tuple[float, float]]:
+    busy, right = track.true != NO_LABEL, track.true == track.said
+    true, said = map(_spans, track)
+    return {
+        "now_frame_accuracy": (right[busy].sum(), busy.sum()),
+        "now_edit": (1 - _edits(true[:, 0], said[:, 0]) / max(len(true), len(said), 1), 1),
+        "now_f1@50": (2 * _hits(true, said), len(true) + len(said)),
+        "now_idle_accuracy": (right[~busy].sum(), (~busy).sum()),
     }
-    if not busy.all():
-        scores["now_idle_accuracy"] = np.mean(said[~busy] == NO_LABEL)
-    return {key: 100 * float(share) for key, share in scores.items()}
 
 
 def _spans(labels: Ints) -> Ints:

@@ -9,27 +9,25 @@ import numpy as np
 from pydantic import Field
 
 from foreact.core.arrays import Floats, Ints
-from foreact.core.boxes import iou as box_iou
 from foreact.core.settings import Settings
-from foreact.core.tube import PERSON, VELOCITY_FRAMES, inside
-from foreact.evaluation import (
-    CLASS_PRIOR,
-    MAX_MISTAKES,
-    Confusion,
-    Evaluation,
-    Mistake,
-    interval,
-    prior_accuracy,
+from foreact.core.tube import VELOCITY_FRAMES, inside
+from foreact.evaluation import CLASS_PRIOR, Confusion, Evaluation, interval, prior_accuracy
+from foreact.evaluation.resampling import Resampled, draws, resampled_mean
+from foreact.evaluation.tubes.average_precision import (
+    average_precision,
+    survivors,
+    video_ap,
+    weighted_map,
 )
-from foreact.evaluation.tubes.average_precision import average_precision, judge, video_ap
+from foreact.evaluation.tubes.cases import cases_of
 from foreact.evaluation.tubes.predictions import SHARES, Predictions
 from foreact.evaluation.tubes.table import TubeTable, origins, ranges
 from foreact.evaluation.tubes.truth import Truth
 
 STANDARD_IOU = 0.5
+NAMED_IOUS = (0.2, STANDARD_IOU, 0.75)
 STRICT_IOUS = [percent / 100 for percent in range(50, 100, 5)]
 CURVES = ("accuracy", "online_map", "p_map", "c_map")
-NOBODY = "nobody"
 
 
 class Protocol(Settings):
@@ -57,7 +55,8 @@ def score(results: Predictions, truth: Truth, protocol: Protocol | None = None) 
     return Evaluation(
         scores,
         Confusion.of(truth.classes, *scorer.answers(results.final)) if truth.actions else None,
-        mistakes=_worst_mistakes(results, truth, protocol.iou),
+        cases=cases_of(results, truth, protocol.iou),
+        resampled=scorer.resampled(results),
     )
 
 
@@ -104,6 +103,37 @@ class _Scorer:
                 baselines[name] = {"curves": _curves(theirs, ["p_map", "c_map"])}
         return scores | {"baselines": baselines}
 
+    def resampled(self, predictions: Predictions) -> dict[str, Resampled]:
+        truth, tubes = self.truth, self.truth.scored(predictions.final)
+        videos, envelope = truth.videos, self.protocol.envelope
+
+        def maps(
+            name: str,
+            ours: TubeTable,
+            true: TubeTable,
+            ious: list[float],
+            ignored: TubeTable | None,
+        ) -> dict[str, Floats]:
+            weights = draws(len(videos))
+            each = weighted_map(ours, true, ious, weights, ignored=ignored, envelope=envelope)
+            return {f"{name}@{iou:g}": 100 * values for iou, values in zip(ious, each, strict=True)}
+
+        ious, people = self._ious(STANDARD_IOU), truth.scored(predictions.people)
+        found = maps("person_ap", people, truth.people, ious, truth.ignored)
+        if truth.actions:
+            found |= maps("frame_map", tubes.detections(), truth.actions, ious, truth.ignored)
+        if truth.actions and truth.tubes:
+            named, kept = self._ious(*NAMED_IOUS), tubes[survivors(tubes)]
+            every = maps("video_map", kept, truth.tubes, sorted({*named, *STRICT_IOUS}), None)
+            found |= {f"video_map@{iou:g}": every[f"video_map@{iou:g}"] for iou in named}
+            strict = [every[f"video_map@{iou:g}"] for iou in STRICT_IOUS]
+            found["video_map@0.5:0.95"] = np.mean(strict, axis=0)
+        resampled = {key: Resampled(videos, len(videos), values) for key, values in found.items()}
+        if truth.actions:
+            right = np.equal(*self.answers(predictions.final))
+            resampled["accuracy"] = resampled_mean(self._acting_videos, 100 * right)
+        return resampled
+
     def answers(self, tubes: TubeTable) -> tuple[Ints, Ints]:
         """For each video with actions: its class, and that of its best tube (C without any).
 
@@ -146,7 +176,7 @@ class _Scorer:
             for iou in self._ious(STANDARD_IOU)
         }
         if truth.tubes:
-            named = self._ious(0.2, STANDARD_IOU, 0.75)
+            named = self._ious(*NAMED_IOUS)
             ious = sorted({*named, *STRICT_IOUS})
             areas = dict(zip(ious, self._video_ap(tubes, truth.tubes, ious), strict=True))
             scores |= {f"video_map@{iou:g}": self._score(areas[iou]) for iou in named}
@@ -236,44 +266,6 @@ def _extrapolated(seen: TubeTable, cuts: Ints, stops: Ints, sizes: Floats | None
         boxes[later] = inside(moved, sizes[seen.videos[rows]])
     places = origins(seen.starts, ends)
     return replace(seen, stops=ends, origins=places, boxes=boxes, box_scores=np.zeros(len(boxes)))
-
-
-def _worst_mistakes(predictions: Predictions, truth: Truth, threshold: float) -> list[Mistake]:
-    """At most one for each video: of tubes where actions are labelled, and else of boxes.
-
-    The videos whose best guess is wrong come first.
-    """
-    guesses, true, names = predictions.people, truth.people, [PERSON]
-    if truth.tubes:
-        guesses, true, names = predictions.final, truth.tubes, truth.classes
-    guesses = truth.scored(guesses)
-    hits, counted = judge(guesses, true, [threshold], truth.ignored)
-    wrong = guesses[counted[0] & ~hits[0]]
-    wrong = wrong[wrong.best_of_each_video()]
-    best = np.full(len(truth.videos), -np.inf)
-    np.maximum.at(best, guesses.videos, guesses.scores)
-    wrong = wrong[np.lexsort((-wrong.scores, wrong.scores < best[wrong.videos]))[:MAX_MISTAKES]]
-    frames = (wrong.starts + wrong.stops - 1) // 2
-    mistakes = []
-    for video, frame, box, label, score in zip(
-        wrong.videos, frames.tolist(), wrong.box_on(frames), wrong.labels, wrong.scores, strict=True
-    ):
-        mistake = Mistake(
-            truth.videos[video],
-            frame,
-            NOBODY,
-            names[label],
-            float(score),
-            None,
-            tuple(box.tolist()),
-        )
-        if there := true[(true.videos == video) & (true.starts <= frame) & (frame < true.stops)]:
-            boxes = there.box_on(np.full(len(there), frame))
-            nearest = box_iou(boxes, box).argmax()
-            name, true_box = names[there.labels[nearest]], tuple(boxes[nearest].tolist())
-            mistake = mistake._replace(truth=name, true_box=true_box)
-        mistakes.append(mistake)
-    return mistakes
 
 
 def _notes(predictions: Predictions, truth: Truth, absent: list[str]) -> Iterator[str]:

@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from foreact.core.arrays import Bools, Floats, Ints
+from foreact.evaluation.resampling import class_mean
 from foreact.evaluation.tubes.table import TubeTable, meetings, tube_iou
 
 TUBE_NMS_IOU = 0.3
 SHUFFLED_GUESSES, MIN_SHUFFLES, MAX_SHUFFLES = 400_000, 2, 500  # fewer guesses need more orders
+RECALL_STEPS = 200  # of a class, under weights. Up to this many hits, the area is exact
 
 
 class Scene(NamedTuple):
@@ -81,6 +83,43 @@ def average_precision(
             each = _area(hits[:, orders], counted[:, orders], envelope)
             areas[:, label] = each.mean(1) / wanted[label]
     return areas
+
+
+def weighted_map(
+    guesses: TubeTable,
+    truth: TubeTable,
+    thresholds: Sequence[float],
+    weights: Floats,
+    *,
+    ignored: TubeTable | None = None,
+    envelope: bool = False,
+) -> Floats:
+    """(thresholds, W) the classes' mean AP, with each video counted as often as (W, V) says."""
+    hits, counted = judge(guesses, truth, thresholds, ignored)
+    order, videos = np.argsort(-guesses.scores, kind="stable"), weights.shape[1]
+    labels = np.unique(truth.labels)
+    areas = np.zeros((len(thresholds), len(weights), len(labels)))
+    wanted = np.zeros(areas.shape[1:])
+    for place, label in enumerate(labels):
+        own = np.bincount(truth.videos[truth.labels == label], minlength=videos)
+        wanted[:, place] = weights @ own.astype(weights.dtype)
+        ranked = order[guesses.labels[order] == label]
+        for area, right, counts in zip(areas, hits[:, ranked], counted[:, ranked], strict=True):
+            if not (total := int(right.sum())):
+                continue
+            # Each guess joins the next hit, so that a table of videos by steps holds them all.
+            steps = min(total, RECALL_STEPS)
+            cells = guesses.videos[ranked] * (steps + 1) + (right.cumsum() - right) * steps // total
+            gained, tried = (
+                weights @ np.bincount(cells, each, videos * (steps + 1)).reshape(videos, -1)
+                for each in (right, counts)
+            )
+            found, made = gained.cumsum(1), tried.cumsum(1)
+            after = found / np.maximum(made, 1)
+            before = np.where(made > gained, (found - gained) / np.maximum(made - gained, 1), 1)
+            peaks = np.maximum.accumulate(after[:, ::-1], axis=1)[:, ::-1]
+            area[:, place] = (gained * (peaks if envelope else (before + after) / 2)).sum(1)
+    return class_mean(areas, wanted)
 
 
 def _shuffled(rows: Ints, videos: Ints, count: int) -> Ints:

@@ -11,6 +11,7 @@ from foreact.core.results import Actor, Result
 from foreact.core.tube import PERSON, VELOCITY_FRAMES
 from foreact.data.boxes import NO_TRACK, VideoBoxes
 from foreact.evaluation import Answer, ForecastError
+from foreact.evaluation.resampling import Resampled, resampled_mean
 
 MATCH_IOU = 0.5
 METHODS = ("model", "hold_still", "constant_velocity")
@@ -21,14 +22,19 @@ class Shown:
 
     def __init__(self) -> None:
         self.answers: list[Answer] = []
-        self._acting = 0  # labelled people with an action, summed over frames
+        # By video, over its frames: labelled people with an action, those shown one, and rightly.
+        self._counts: dict[str, list[int]] = {}
         self._misses: dict[float, list[Floats]] = defaultdict(list)  # by seconds ahead
 
     def add(
-        self, results: Mapping[int, Result], labels: VideoBoxes, classes: Mapping[str, str]
+        self,
+        video: str,
+        results: Mapping[int, Result],
+        labels: VideoBoxes,
+        classes: Mapping[str, str],
     ) -> None:
         """`results` are by frame, and `classes` turns the model's names into the data set's."""
-        frames = list(results)
+        frames, counts = list(results), self._counts.setdefault(video, [0, 0, 0])
         times_s = np.array([result.time for result in results.values()])
         tracks, middles = labels.tracks.tolist(), centres(labels.boxes)
         row_of = {
@@ -41,10 +47,11 @@ class Shown:
                 recent[each.id] = [*seen, (result.time, centres(np.array(each.box)))]
             for actor, rows in _matches(result.actors, labels, frame):
                 actions = {labels.names[label] for label in labels.labels[rows]} - {PERSON}
-                self._acting += bool(actions)
+                counts[0] += bool(actions)
                 if actor and actions and actor.action and actor.action_score is not None:
                     right = classes.get(actor.action) in actions
                     self.answers.append(Answer(actor.action_score, right))
+                    counts[1:] = counts[1] + 1, counts[2] + right
                 if actor is None or tracks[rows[0]] == NO_TRACK:
                     continue
                 (then_s, then), (_, now) = recent[actor.id][0], recent[actor.id][-1]
@@ -60,12 +67,16 @@ class Shown:
 
     def scores(self) -> dict[str, float]:
         """In percent: how many of the shown actions are right, and how many actors have one."""
+        return {key: float(sums.sum() / of.sum()) for key, (sums, of) in self._shares().items()}
+
+    def resampled(self) -> dict[str, Resampled]:
+        return {key: resampled_mean([*self._counts], *each) for key, each in self._shares().items()}
+
+    def _shares(self) -> dict[str, tuple[Floats, Floats]]:
         if not self.answers:
             return {}
-        return {
-            "shown_precision": 100 * sum(a.right for a in self.answers) / len(self.answers),
-            "shown_coverage": 100 * len(self.answers) / self._acting,
-        }
+        acting, shown, right = np.array([*self._counts.values()], float).T
+        return {"shown_precision": (100 * right, shown), "shown_coverage": (100 * shown, acting)}
 
     def forecast_error(self) -> ForecastError | None:
         """The mean distance from a forecast box's centre to the true one."""

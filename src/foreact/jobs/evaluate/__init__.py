@@ -92,7 +92,7 @@ def evaluate(
 
     with nullcontext() if out is None else whole_folder(Path(out)) as folder:
         if len(by_model) == 1:
-            return _on_splits(by_model.popitem()[1], folder)
+            return _on_splits(by_model.popitem()[1], folder).scores
         pages = {
             label: f"{n}-{_file_name(Path(label).name)}" for n, label in enumerate(by_model, 1)
         }
@@ -100,7 +100,7 @@ def evaluate(
             label: _on_splits(by_model[label], folder and folder / page)
             for label, page in pages.items()
         }
-        return _saved(Evaluation(side_by_side(each)), data, folder, pages)
+        return _saved(side_by_side(each), data, folder, pages).scores
 
 
 def _filled(path: str | Path, split: str | None) -> str:
@@ -166,7 +166,7 @@ def _scored_models(request: Request) -> list[Model]:
     return [*dict.fromkeys([*request.models, *shipped])]
 
 
-def _on_splits(requests: Sequence[Noted], folder: Path | None) -> dict[str, Any]:
+def _on_splits(requests: Sequence[Noted], folder: Path | None) -> Evaluation:
     if len(requests) == 1:
         return _on_split(*requests[0], folder)
     pages = {request.split.name: _file_name(request.split.name) for request, _ in requests}
@@ -174,15 +174,15 @@ def _on_splits(requests: Sequence[Noted], folder: Path | None) -> dict[str, Any]
         name: _on_split(request, notes, folder and folder / page)
         for (name, page), (request, notes) in zip(pages.items(), requests, strict=True)
     }
-    return _saved(Evaluation(over_splits(each)), requests[0][0].dataset, folder, pages)
+    return _saved(over_splits(each), requests[0][0].dataset, folder, pages)
 
 
-def _on_split(request: Request, notes: list[str], folder: Path | None) -> dict[str, Any]:
+def _on_split(request: Request, notes: list[str], folder: Path | None) -> Evaluation:
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
     task, models = _task(request), _scored_models(request)
     found = _evaluation(replace(request, out=folder), task)
-    found = found.noting([*notes, *_unused(request, task, models)])
+    found = found.noting([*notes, *_unused(request, task, models)]).explained()
     found.scores["provenance"] = _provenance(request, models)
     return _saved(found, request.dataset, folder, {})
 
@@ -260,11 +260,11 @@ def _provenance(request: Request, models: Sequence[Model]) -> dict[str, Any]:
 
 def _saved(
     evaluation: Evaluation, dataset: Dataset, folder: Path | None, pages: Mapping[str, str]
-) -> dict[str, Any]:
+) -> Evaluation:
     if folder:
         from foreact.report.evaluation_page import write_report
 
         write_report(folder, evaluation, dataset, pages)
         text = json.dumps(evaluation.scores, ensure_ascii=False, indent=1)
         (folder / "scores.json").write_text(text + "\n", encoding="utf-8")
-    return evaluation.scores
+    return evaluation

@@ -58,15 +58,18 @@ def evaluate_tubes(request: Request) -> Evaluation:
     for video, arrays in zip(truth.videos, watched, strict=True):
         results = map(Result.from_dict, json.loads(arrays.pop("results").tobytes()))
         by_frame = dict(enumerate(results, plans[video].first))
-        shown.add(by_frame, request.dataset.boxes(video), names)
+        shown.add(video, by_frame, request.dataset.boxes(video), names)
     by_share = {share: _joined(watched, share) for share in cuts}
     predictions = Predictions(by_share, _joined(watched, PEOPLE))
     if request.out:
         write_predictions(request.out / "predictions.csv", predictions, truth)
     found = tubes.score(predictions, truth, protocol).noting(notes if truth.actions else [])
-    scores = found.scores | shown.scores()
     return replace(
-        found, scores=scores, answers=shown.answers, forecast_error=shown.forecast_error()
+        found,
+        scores=found.scores | shown.scores(),
+        answers=shown.answers,
+        forecast_error=shown.forecast_error(),
+        resampled=found.resampled | shown.resampled(),
     )
 
 
@@ -77,8 +80,7 @@ def evaluate_clips(request: Request) -> Evaluation:
     plans = {video: ([*own], names) for video, own in groupby(truth.clips, lambda c: c.video)}
     watched = _each_video(request, _classify_clips, plans)
     rows = (row for each in watched for row in json.loads(str(each["answers"])))
-    answers = [ClipAnswer._make([*row, box and tuple(box)]) for *row, box in rows]
-    return clips.score(answers, truth).noting(notes)
+    return clips.score(list(map(ClipAnswer._make, rows)), truth).noting(notes)
 
 
 def _new_stream(request: Request) -> Stream:
@@ -189,7 +191,7 @@ def _classify_clips(
 ) -> Arrays:
     """Each clip's answer, as JSON. Clips may overlap, so each has its own stream."""
     own, names = plan
-    waiting, answers = list(enumerate(own)), [ClipAnswer(0)] * len(own)
+    waiting, answers = list(enumerate(own)), [ClipAnswer()] * len(own)
     running: dict[int, tuple[int, Stream]] = {}  # by the clip's place: its first frame and stream
     for frame in request.dataset.open(video):
         for place in [place for place in running if own[place].end_s <= frame.time_s]:
@@ -209,10 +211,9 @@ def _classify_clips(
 def _best_class(first: int, stream: Stream, names: Mapping[str, str]) -> ClipAnswer:
     for tube in stream.tubes(trimmed=True) if names else ():
         if tube.label in names:
-            middle = len(tube.boxes) // 2
-            box = tuple(tube.boxes[middle].tolist())
-            return ClipAnswer(first + middle, names[tube.label], tube.score, box)
-    return ClipAnswer(first)
+            boxes = tube.boxes.round(1).tolist()
+            return ClipAnswer(names[tube.label], tube.score, first + tube.start, boxes)
+    return ClipAnswer()
 
 
 def _shared_classes(request: Request, labelled: Sequence[str]) -> tuple[dict[str, str], list[str]]:

@@ -48,11 +48,12 @@ def evaluate_intent(request: Request) -> Evaluation:
         for sequence in request.progress.over(sequences, "Reading the tracks", len(sequences))
     ]
     chances = {kind: np.concatenate([one[kind] for one in each]) for kind in each[0]}
+    tracks = [sequence.track for sequence in sequences]
     truth = intent.Truth(
         labels,
         _labels(trained or sequences, model, gap_s),
         model.classes["next"],
-        len({(sequence.track.video, sequence.track.name) for sequence in sequences}),
+        [f"{t.video} {t.name}" for t in tracks for _ in intent.sampled_rows(t.times_s)],
         gap_s,
         f"the labelled {request.part} tracks of {split.name}",
     )
