@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from foreact.jobs.extract import extract
     from foreact.jobs.import_ import import_labels
     from foreact.jobs.info import info
+    from foreact.jobs.review import review
     from foreact.jobs.run import predict, run
     from foreact.jobs.summary import summary
     from foreact.jobs.train import train
@@ -45,6 +46,7 @@ _HOMES = {
     "info": "jobs.info",
     "load_model": "core.model_folder",
     "predict": "jobs.run",
+    "review": "jobs.review",
     "run": "jobs.run",
     "summary": "jobs.summary",
     "train": "jobs.train",
@@ -68,6 +70,7 @@ __all__ = [
     "info",
     "load_model",
     "predict",
+    "review",
     "run",
     "summary",
     "train",

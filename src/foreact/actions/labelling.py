@@ -86,7 +86,10 @@ class Labels:
         nearest = judged[
             np.interp(times_s, times_s[judged], range(len(judged))).round().astype(int)
         ]
-        near = abs(times_s[nearest] - times_s) <= LABEL_REACH_S
+        # Only a lone frame's label reaches. A labelled stretch ends where its labeller ended it.
+        padded, frames = np.pad(self.labelled, 1), path.frames[nearest]
+        is_lone = ~padded[frames] & ~padded[frames + 2]
+        near = abs(times_s[nearest] - times_s) <= LABEL_REACH_S * is_lone
         return LabelledTrajectory(path, actions[nearest], known[nearest] & near)
 
     def _by_bouts(self, paths: Sequence[Trajectory]) -> list[LabelledTrajectory]:

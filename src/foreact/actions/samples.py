@@ -10,9 +10,9 @@ import numpy as np
 
 from foreact.actions.config import ENCODER, EVERYDAY, RecogniserConfig
 from foreact.actions.features import FeatureExtractor, crop_encoder
-from foreact.actions.labelling import Bout, Labels, Trajectory
+from foreact.actions.labelling import LABEL_REACH_S, Bout, Labels, Trajectory
 from foreact.actions.replay import Samples, jittered, replay
-from foreact.core.arrays import Floats
+from foreact.core.arrays import Floats, Ints
 from foreact.core.cache import Arrays, cached_arrays, digest, file_stamp
 from foreact.core.frame import Frame
 from foreact.core.graph import Graph
@@ -22,8 +22,10 @@ from foreact.data.footage import check_length
 from foreact.data.splits import Span
 from foreact.tracking.track import Track
 from foreact.tracking.tracker import EstimatePoses
+from foreact.video.files import frames_among
 
 MIN_TRACK_FRAMES = 3
+LEAD_S = 2.5  # watched before a labelled frame, so that its tracks have a past
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,7 @@ class Sampler:
             dataset.facts(video).rate,
             self._source.identity,
             [excerpt[:2] for excerpt in excerpts],
+            _near_labels(dataset, video),
         )
         found = cached_arrays("tracks", key, lambda: self._track(_frames(dataset, video, excerpts)))
         labels = self._labels(dataset, video, span, bouts, found["times_s"])
@@ -145,8 +148,24 @@ def excerpts_of(clip: Bout, span: Span, config: RecogniserConfig) -> list[Bout]:
     return [Bout(middle_s - half_s, middle_s + half_s, clip.action) for middle_s in middles_s]
 
 
+def _near_labels(dataset: Dataset, video: str) -> Ints | None:
+    """The frames that are worth watching, where only some have boxes drawn on them."""
+    labelled = dataset.labelled_frames(video) if dataset.has_boxes else None
+    if labelled is None:
+        return None
+    rate = float(dataset.open(video).rate)
+    before, after = math.ceil(LEAD_S * rate), math.ceil(LABEL_REACH_S * rate)
+    marked = np.union1d(labelled, dataset.boxes(video).frames)
+    runs = np.split(marked, np.flatnonzero(np.diff(marked) > before + after) + 1)
+    near = (np.arange(max(0, run[0] - before), run[-1] + after + 1) for run in runs if len(run))
+    return np.unique(np.concatenate([[0], *near]))  # the first frame starts the clock
+
+
 def _frames(dataset: Dataset, video: str, excerpts: Sequence[Bout]) -> Iterator[Frame]:
-    """Those of the excerpts, if there are any."""
+    """Those of the excerpts, if there are any, or else those near the labels."""
+    if (wanted := _near_labels(dataset, video)) is not None:
+        yield from frames_among(dataset.open(video), wanted)
+        return
     end_s = max((excerpt.end_s for excerpt in excerpts), default=math.inf)
     for frame in takewhile(lambda frame: frame.time_s < end_s, dataset.open(video)):
         if not excerpts or any(start <= frame.time_s < end for start, end, _ in excerpts):

@@ -23,6 +23,7 @@ for _name, _summary in {
     "run": "Watch videos or a camera, and write what is seen and foreseen.",
     "summary": "Count people, entries, crossings and time, by the hour, over many runs.",
     "watch": "Watch many cameras as a service, with alerts, clips and a history.",
+    "review": "Correct a run's bouts in the browser, into a data set that train takes.",
     "import": "Turn label files into a data set.",
     "extract": "Turn a data set's videos into features.",
     "train": "Train a model on data sets.",

@@ -23,7 +23,7 @@ from foreact.data.segments import are_whole_clips, read_segments
 from foreact.data.splits import Split, named_split, read_splits
 from foreact.data.tables import LINE
 from foreact.video.decoding import ASSUMED_RATE
-from foreact.video.files import Source, open_video
+from foreact.video.files import Images, VideoFile, open_video
 
 
 class Dataset:
@@ -108,7 +108,7 @@ class Dataset:
     def has_video(self, video: str) -> bool:
         return video in self._paths
 
-    def open(self, video: str) -> Source:
+    def open(self, video: str) -> Images | VideoFile:
         path, rate = self.video_path(video), self.facts(video).rate
         stated = Fraction(rate).limit_denominator(1001) if rate and path.is_dir() else None
         return open_video(path, stated)

@@ -58,7 +58,7 @@ def _found_in(folder: Path) -> list[Path]:
     if not folder.is_dir():
         problem = "is a file" if folder.exists() else "no such folder"
         raise DataError(f"{folder}: {problem}. Name a folder of `foreact run` or `foreact watch`.")
-    if found := list(_below(folder.resolve())) or [folder.resolve()] * has_history(folder):
+    if found := list(folders_below(folder.resolve())) or [folder.resolve()] * has_history(folder):
         return found
     raise DataError(
         f"{folder}: holds no {RECORD} with its {PREDICTIONS}, and no {HISTORY}. "
@@ -66,7 +66,8 @@ def _found_in(folder: Path) -> list[Path]:
     )
 
 
-def _below(root: Path) -> Iterator[Path]:
+def folders_below(root: Path) -> Iterator[Path]:
+    """Those of runs and of `watch`."""
     for folder, below, files in root.walk():
         below.sort()
         if HISTORY in files:

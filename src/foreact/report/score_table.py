@@ -148,9 +148,12 @@ def score_table(scores: Mapping[str, Any]) -> Table:
     table = Table("", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     table.columns[0].no_wrap = True
     table.add_column("n", justify="right", no_wrap=True)
-    for index, name in enumerate([*sheet.models, *sheet.differences, *sheet.baselines]):
-        style = "bold" if index < len(sheet.models) else ""
-        table.add_column(Text(name), justify="right", style=style, overflow="fold")
-    for key, row in sheet.rows.items():
-        table.add_row(Text(key), shown(row.size), *map(str, row.cells))
+    count = len(sheet.models)
+    for name in sheet.models:
+        table.add_column(Text(name), justify="right", style="bold", overflow="fold")
+    for name in sheet.baselines:
+        table.add_column(Text(name.replace("_", " ")), justify="right", overflow="fold")
+    for key, (_, size, cells) in sheet.rows.items():
+        narrow = cells[:count] + cells[count + len(sheet.differences) :]  # `verdicts` has the rest
+        table.add_row(Text(key), shown(size), *(str(cell).replace(" (", "\n(") for cell in narrow))
     return table

@@ -15,7 +15,7 @@ import av
 import cv2
 import numpy as np
 
-from foreact.core.arrays import Image
+from foreact.core.arrays import Image, Ints
 from foreact.core.errors import VideoError
 from foreact.core.frame import Frame
 from foreact.video.decoding import (
@@ -36,6 +36,7 @@ VIDEO_SUFFIXES = {
     *(".hevc", ".m2ts", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg"),
     *(".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m"),
 }
+_WORTH_A_SEEK = 100  # frames
 _REORDERED = 16  # a seek goes by the order of decoding, which is at most this many frames off
 
 
@@ -77,6 +78,15 @@ def survey(path: Path) -> tuple[list[float], tuple[int, int]]:
     return [float(index / source.rate) for index in range(count)], next(iter(source)).size
 
 
+def frames_among(source: Images | VideoFile, wanted: Ints) -> Iterator[Frame]:
+    """Those with these rising numbers. Long stretches between are skipped where that can be."""
+    far = np.flatnonzero(np.diff(wanted) > _WORTH_A_SEEK) + 1
+    for group in np.split(wanted, far if len(far) and source.can_seek else []):
+        if kept := set(group.tolist()):
+            frames = islice(source.since(min(kept)), max(kept) + 1 - min(kept))
+            yield from (frame for frame in frames if frame.index in kept)
+
+
 def natural_order(path: Path) -> list[int | str]:
     """A sort key that puts 2.png before 10.png."""
     parts = re.split(r"(\d+)", path.as_posix().casefold())
@@ -95,6 +105,8 @@ def stated_frames(container: av.container.InputContainer, stream: av.VideoStream
 
 
 class Images:
+    can_seek = True
+
     def __init__(self, paths: list[Path], origin: Path, rate: Fraction | None = None) -> None:
         if not paths:
             raise VideoError(f"{origin}: the folder holds no pictures. Name a video or its frames.")
@@ -163,6 +175,10 @@ class VideoFile:
                         yield Frame(number, times_s[number], convert(frame))
             except av.FFmpegError as error:
                 raise VideoError(f"{name}: damaged ({error.strerror}). Copy it again.") from None
+
+    @property
+    def can_seek(self) -> bool:
+        return self._index is not None
 
     @cached_property
     def _index(self) -> tuple[list[int], list[float]] | None:

@@ -86,7 +86,11 @@ def place(source: Path, target: Path, labels: Labels) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     if source.is_relative_to(labels.unpacker.scratch):
         source.move(target)
-        return
+    else:
+        link(source, target)
+
+
+def link(source: Path, target: Path) -> None:
     try:
         target.symlink_to(source.resolve(), source.is_dir())
     except OSError:  # Windows, and some disks, allow no links

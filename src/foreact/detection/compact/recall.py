@@ -13,6 +13,7 @@ from foreact.data.splits import Split
 from foreact.detection.compact.config import DetectorConfig
 from foreact.detection.compact.detector import CompactDetector
 from foreact.learning.task import Run
+from foreact.video.files import frames_among
 
 MAX_VIDEOS, FRAMES_A_VIDEO = 60, 10
 
@@ -38,8 +39,8 @@ def sampled_boxes(
     for dataset, split, video in run.progress.over(videos, title, len(videos)):
         rows = dataset.boxes(video)
         frames = np.unique(rows.frames[split.span("train", video).holds_frames(rows.frames)])
-        wanted = set(frames[:: 1 + len(frames) // FRAMES_A_VIDEO].tolist())
-        for frame in dataset.open(video) if wanted else ():
-            if frame.index in wanted:
-                here = rows.rows_on(frame.index)
-                yield frame, rows.boxes[here][~rows.ignore[here]]
+        for frame in frames_among(
+            dataset.open(video), frames[:: 1 + len(frames) // FRAMES_A_VIDEO]
+        ):
+            here = rows.rows_on(frame.index)
+            yield frame, rows.boxes[here][~rows.ignore[here]]

@@ -24,7 +24,10 @@ function sortBy(table, heading) {
   for (const cell of table.tHead.rows[0].cells) cell.ariaSort = null;
   heading.ariaSort = sign > 0 ? "ascending" : "descending";
   const [body] = table.tBodies;
-  const rows = [...body.rows].map((row) => ({ row, text: row.cells[heading.cellIndex].textContent }));
+  const rows = [...body.rows].map((row) => ({
+    row,
+    text: row.cells[heading.cellIndex].textContent,
+  }));
   const isEmpty = ({ text }) => Number(text === EMPTY);
   rows.sort((a, b) => isEmpty(a) - isEmpty(b) || sign * compare(a.text, b.text));
   body.append(...rows.map(({ row }) => row));
