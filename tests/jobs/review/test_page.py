@@ -1,5 +1,8 @@
 """The review page, in Chromium."""
 
+import re
+import subprocess
+import sys
 import urllib.error
 import urllib.request
 
@@ -79,23 +82,33 @@ def test_the_keyboard_alone_makes_a_data_set(chromium, run):
     }
 
 
-def test_a_phone_and_a_second_tab_lose_nothing_and_a_stop_is_told(chromium, run):
+def test_a_phone_a_second_tab_and_a_stopped_command_lose_nothing(chromium, run):
     phone = {"width": 360, "has_touch": True, "is_mobile": True, "forgive": "ERR_CONNECTION"}
-    review = reviewing(run, port=0)
-    served = review.__enter__()
-    with browser.visit(chromium, served.url, **phone) as page:
-        expect(page.locator("#count")).to_have_text("0 of 4 judged")
-        with browser.visit(chromium, served.url) as other:
-            expect(other.locator("#count")).to_have_text("0 of 4 judged")
-            press(other, "x")
-        page.get_by_role("button", name="Accept").tap()
-        expect(page.locator("#message")).to_contain_text("another tab")
-        expect(page.locator("#question")).to_have_text("✓ none of these")
-        assert labels(served.out) == {("1", "person", 40, 59)}
+    command = [sys.executable, "-m", "foreact", "review", run, "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            url = next(
+                found[0] for line in process.stderr if (found := re.search(r"http\S+", line))
+            )
+            with browser.visit(chromium, url, **phone) as page:
+                expect(page.locator("#count")).to_have_text("0 of 4 judged")
+                with browser.visit(chromium, url) as other:
+                    expect(other.locator("#count")).to_have_text("0 of 4 judged")
+                    press(other, "x")
+                page.get_by_role("button", name="Accept").tap()
+                expect(page.locator("#message")).to_contain_text("another tab")
+                expect(page.locator("#question")).to_have_text("✓ none of these")
 
-        review.__exit__(None, None, None)
-        page.get_by_role("button", name="Accept").tap()
-        expect(page.locator("#message")).to_contain_text("may not be saved")
+                process.terminate()
+                assert f"foreact train {run}/reviewed --from default" in process.stderr.read()
+                page.get_by_role("button", name="Accept").tap()
+                expect(page.locator("#message")).to_contain_text("may not be saved")
+        except BaseException:
+            process.kill()
+            raise
+
+    assert process.returncode == 0
+    assert labels(run / "reviewed") == {("1", "person", 40, 59)}
 
 
 @pytest.mark.parametrize(("path", "body"), [("clips/0", None), ("undo", b"{}")])

@@ -28,7 +28,6 @@ REVIEWED = "reviewed"
 class Review(NamedTuple):
     url: str
     out: Path
-    train: str  # the command
 
 
 def review(
@@ -49,8 +48,9 @@ def review(
         with suppress(KeyboardInterrupt):
             while True:
                 time.sleep(3600)
-    if any((served.out / name).is_file() for name in (BOXES, SEGMENTS)):
-        log.info(f"The data set is {served.out}. To learn from it: {served.train}")
+    if found := [name for name in (BOXES, SEGMENTS) if (served.out / name).is_file()]:
+        train = _train_command(served.out, of_people=BOXES in found)
+        log.info(f"The data set is {served.out}. To learn from it: {train}")
     else:
         log.info("No labels were saved.")
     return served.out
@@ -80,14 +80,17 @@ def reviewing(
         if not session.queue():
             raise DataError(f"{folder}: the model saw nobody and no step, so nothing is to review.")
         sweep_drafts(out)
-        start = "--from default " if any(each.people for each in footage) else ""
-        train = f"foreact train {shlex.quote(str(out))} {start}--out mine"
+        train = _train_command(out, of_people=any(each.people for each in footage))
         clips = Clips(session, Path(scratch), pool)
         answers, changes = routes(tidy_name(folder.resolve().name), train, session, clips)
         # Even to look takes the token, as the clips are never blurred.
         with Server(answers, host, port, secrets.token_urlsafe(16), changes) as server:
-            yield Review(server.url, out, train)
+            yield Review(server.url, out)
         pool.shutdown(cancel_futures=True)
+
+
+def _train_command(out: Path, *, of_people: bool) -> str:
+    return f"foreact train {shlex.quote(str(out))} {'--from default ' * of_people}--out mine"
 
 
 def _footage_in(folder: Path, progress: Progress) -> list[Footage]:
