@@ -12,6 +12,7 @@ import pytest
 import foreact
 from foreact.data.seen import data_record, without_seen
 from foreact.data.splits import Span, Split
+from foreact.evaluation.summary import headline
 from tests.support.blocks import write_blocks
 from tests.support.procedures import QUICK, RECIPES, write_procedure
 
@@ -127,9 +128,10 @@ def test_rival_models_are_each_scored_on_the_videos_that_none_has_seen(model, cl
     alone = foreact.evaluate(data, better)
     assert [scores[name]["provenance"]["model"] for name in names] == names
     assert {each["samples"] for each in scores.values()} == {alone["samples"]}
-    assert scores[names[0]]["action_top1"] < scores[names[1]]["action_top1"] == alone["action_top1"]
+    assert scores[names[0]]["now_frame_accuracy"] < scores[names[1]]["now_frame_accuracy"]
+    assert headline(scores[names[1]]) == headline(alone)
     assert "action_top1" in done.stdout
-    assert "Next step: +" in done.stdout
+    assert "Next step: " in done.stdout
     assert 'href="./2-better/index.html"' in (tmp_path / "out/index.html").read_text()
     assert (tmp_path / "out/2-better/predictions.csv").is_file()
 
