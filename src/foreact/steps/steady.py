@@ -12,6 +12,7 @@ from foreact.steps.procedure.decoder import Decoder
 from foreact.steps.procedure.follower import OPENER, Follower
 
 FLOOR = 0.01  # spread over the classes that the order rules out
+TRUSTED = 0.2  # the share of wrong steps up to which the follower may reset a memory
 REWIND = 0.5  # median steps between two rewinds
 
 
@@ -62,6 +63,8 @@ class SteadyPredictor:
         rested = follower.age_s > durations.longest_s[-1]
         at_start = rested or (opening and not self._inner.counts_time)
         follower.step(self.raw["now"], time_s, at_start=bool(at_start))
+        if self._inner.counts_time and self._facts.calibration.noise > TRUSTED:
+            return  # its own record of the order is then better than the follower's
 
         # No training video has an endless step or wait, so the memory is kept from drifting in one.
         current = self.decoder.current
