@@ -15,6 +15,7 @@ from foreact.core.arrays import Floats
 from foreact.core.boxes import centres, sizes
 from foreact.core.frame import Frame
 from foreact.core.ground import Ground
+from foreact.evaluation.forecasts import within_spread
 from foreact.motion.forecaster import Forecast, Forecaster
 from foreact.tracking.ground import Perspective
 from foreact.tracking.history import histories_of, interpolate
@@ -33,6 +34,7 @@ PATH_SAMPLES = 2048
 PATH_REACH, PATH_LIKENESS, PATH_DOUBT = 0.5, 0.25, 2.0  # the last counts samples
 GROUP_REACH, GROUP_LIKENESS, GROUP_DEPTH = 1.0, 0.2, 0.2  # the last is in log size
 STILL = 0.1
+COVERAGE, WIDENING_RATE, WIDEST = 0.8, 0.02, 4.0  # spreads widen until so many forecasts hold
 
 
 class _Lesson(NamedTuple):
@@ -44,6 +46,7 @@ class _Lesson(NamedTuple):
     velocities: Floats  # (N, 2) up to the lead, as the network has them
     cues: Floats  # (N, 2, K)
     corrections: Floats  # (N, 2)
+    said: Forecast
 
 
 class SceneForecaster:
@@ -53,7 +56,7 @@ class SceneForecaster:
         self._lead_s = float(ahead_s[self._lead])
         self._paths, self._weights = _UsualPaths(), _Weights()
         self._lessons: deque[_Lesson] = deque()
-        self._noted_s = -math.inf
+        self._noted_s, self._widening = -math.inf, 1.0
 
     def step(self, frame: Frame, tracks: Sequence[Track], scale: Floats) -> Forecast:
         """Of the shown `tracks`. `scale` takes their pixels to those of the first picture."""
@@ -80,11 +83,12 @@ class SceneForecaster:
             ]
         )
         corrections = (cues * self._weights.values).sum(2)
+        shifts = (corrections * sides)[:, None] * np.minimum(self._ahead_s, self._lead_s)[:, None]
+        said = Forecast(forecast.boxes + np.tile(shifts, 2), forecast.spreads * self._widening)
         if frame.time_s - self._noted_s >= LESSON_EVERY_S - 1e-6:
             self._noted_s = frame.time_s
-            self._lessons.append(_Lesson(frame.time_s, keys, places, own, cues, corrections))
-        shifts = (corrections * sides)[:, None] * np.minimum(self._ahead_s, self._lead_s)[:, None]
-        return Forecast(forecast.boxes + np.tile(shifts, 2), forecast.spreads)
+            self._lessons.append(_Lesson(frame.time_s, keys, places, own, cues, corrections, said))
+        return said
 
     def _of_network(self, frame: Frame, tracks: Sequence[Track], view: Perspective) -> Forecast:
         past = histories_of(tracks, frame.size)
@@ -102,6 +106,10 @@ class SceneForecaster:
         keys = [lesson.keys[row] for row in rows]
         ends = np.array([interpolate(paths[key][:, 0], paths[key][:, 1:], span_s) for key in keys])
         real = centres(ends[:, 1] - ends[:, 0]) / _sides(ends[:, 0]) / self._lead_s
+        now = np.array([paths[key][-1, 1:] for key in keys])
+        held = within_spread(*(part[rows, self._lead] for part in lesson.said), now)
+        widening = self._widening * math.exp(WIDENING_RATE * (COVERAGE - held).sum())
+        self._widening = min(max(widening, 1), WIDEST)
         misses = real - lesson.velocities[rows]
         self._paths.add(keys, lesson.places[rows], lesson.velocities[rows], real)
         self._weights.learn(lesson.cues[rows], misses, misses - lesson.corrections[rows])

@@ -78,7 +78,7 @@ class Recorder:
             with self._faults.guard("recording", "The history misses events"):
                 if shot:
                     self._take(archive, shot)
-                last = self._last and self._last.result
+                last = self._last.result if self._last else None
                 if event := monitor.step(self._works(), time.monotonic(), last):
                     self._keep(archive, event)
                     if event.kind == "offline":
@@ -99,7 +99,7 @@ class Recorder:
             self._keep(archive, event._replace(at=event.at or clock_time(ago_s)))
 
     def _keep(self, archive: Archive, event: Event) -> None:
-        actor = actor_of(event, self._last and self._last.result)
+        actor = actor_of(event, self._last.result if self._last else None)
         text = describe(event, actor, actor.category if actor else PERSON)
         entry = Entry(new_key(event.at or "", event.kind), event._replace(camera=CAMERA), text)
         if self._picture:

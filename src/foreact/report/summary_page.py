@@ -3,7 +3,7 @@
 import base64
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -89,7 +89,7 @@ def write_summary(folder: Path, sources: Mapping[str, Source], notes: Sequence[s
     )
 
 
-def _rows(name: str, source: Source) -> Iterator[list[object]]:
+def _rows(name: str, source: Source) -> Iterator[list[str | float]]:
     hours = sorted(source.hours, key=lambda hour: (isinstance(hour, int), _hours(hour)))
     yield from ([name, TOTAL, *key, value] for key, value in sorted(source.total().items()))
     for hour in hours:
@@ -125,8 +125,8 @@ def _heat_map(name: str, source: Source, heat: Floats) -> dict[str, Any]:
     height, width = np.multiply(heat.shape, HEAT_SIDE // max(heat.shape))
     picture = np.full((height, width, 3), SLATE, np.uint8)
     if video := source.videos.get(heat.shape):  # the annotated one, which has any --blur
-        with suppress(VideoError, StopIteration), closing(iter(open_video(video))) as frames:
-            grey = shrink_to(next(frames).image, HEAT_SIDE).mean(2, keepdims=True)
+        with suppress(VideoError, StopIteration):
+            grey = shrink_to(next(iter(open_video(video))).image, HEAT_SIDE).mean(2, keepdims=True)
             picture = (0.7 * grey).repeat(3, 2).astype(np.uint8)
     smooth = cv2.resize(cv2.GaussianBlur(heat, (0, 0), 0.7), picture.shape[1::-1])
     # By the root, or one person who waits would outshine every path.

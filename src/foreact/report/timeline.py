@@ -36,7 +36,7 @@ class Timeline:
         self._events: list[Moment] = []
         self._boxes: dict[str, list[tuple[float, list[int]]]] = defaultdict(list)
         self._visits: dict[str, list[Bout]] = defaultdict(list)
-        bouts = []
+        bouts: list[Bout] = []
         for bout in find_bouts(results, 1 / record.rate, self._sightings):
             (self._visits[bout.track] if bout.kind.startswith(_VISIT) else bouts).append(bout)
         found = sorted([*map(self._of_bout, bouts), *self._events], key=lambda each: each.start)
@@ -48,7 +48,7 @@ class Timeline:
         for track, holder in [("", result), *((str(actor.id), actor) for actor in result.actors)]:
             for kind in GUESSES:
                 if guesses := getattr(holder, kind):
-                    yield track, kind, *guesses[0]
+                    yield track, kind, guesses[0].name, guesses[0].score
         for actor in result.actors:
             track = str(actor.id)
             yield track, STAY, "", 0.0
