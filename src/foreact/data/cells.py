@@ -149,7 +149,9 @@ def _check_marks(table: pl.DataFrame, path: Path, texts: dict[str, pl.Series], l
     decimal_point = any((points[n] & ~doubtful[n]).any() for n in texts)
     for name, text in texts.items():
         unsure = commas[name] if decimal_point or not decimal_comma else points[name]
-        if not decimal_point and layout in SEPARATORS and text.str.contains(r"^\d{3}$").any():
+        # Where commas part the cells, a point parts no thousands.
+        may_group = not decimal_point and layout in SEPARATORS and layout != ","
+        if may_group and text.str.contains(r"^\d{3}$").any():
             unsure |= points[name]  # as in 950, 990, 1.010
         remedy = "That mark may part thousands or decimals. Write 1234 or 1.2340 throughout."
         _refuse(table, path, name, doubtful[name] & unsure, remedy)

@@ -101,7 +101,7 @@ def _follow(
         if predictor.decoder.current not in (before, none):
             trial.bouts[bool(predictor.decoder.current == action)] += 1
         for cycle, finding in follower.findings:
-            key = cycle, *finding[:3]
+            key = cycle, finding[0], finding[1], finding[2]
             highest[key] = max(highest.get(key, 0), finding.chance)
         for true in line.actions[(line.cutoffs == row) & (line.actions < none)]:
             trial.foreseen.append((predictor.raw["action"], follower.next_chances(), true))

@@ -17,6 +17,7 @@ MARGIN = 0.12  # in box sizes: a box misses some of its person
 SETTLE_S, ABSORB_S = 1.0, 6.0  # to learn a slight change, and something that was put down or moved
 CONTRAST = 0.1  # of its level in the room, beyond the noise, by which a pixel has changed
 NOISE = 3.0  # times the median difference, which counts as one grey level at least
+WALKED_IN = 0.15  # the share of a box that has then changed
 SHADOW = 0.72  # of its level, down to which a pixel of the same hue is only shaded
 RELIT = 0.03  # a change of the whole picture's level that is more than noise
 UPSET = 0.2  # the share of changed pixels, outside people, at which the picture is given up
@@ -72,11 +73,14 @@ class Background:
         cv2.accumulateWeighted(self.image, self._room, 1.0, copied.view(np.uint8))
         self.known = self.known | self._free
 
+    def changed_share(self, frame: Frame, box: Floats) -> float:
+        changed = self.changed(frame)[self.cells(box, MARGIN)]
+        return np.count_nonzero(changed) / max(changed.size, 1)
+
     def forget(self, frame: Frame, box: Floats) -> None:
         """Someone has been found. If they did not walk in, they were taken for the room."""
-        cells = self.cells(box, MARGIN) if self.changed(frame).size else np.s_[:0]
-        if self._changed[cells].sum() < 0.15 * self._changed[cells].size:
-            self.known[cells] = False
+        if self.changed_share(frame, box) < WALKED_IN:
+            self.known[self.cells(box, MARGIN)] = False
 
     def cells(self, box: Floats, margin: float = 0.0) -> tuple[slice, slice]:
         x1, y1, x2, y2 = (box * self.scale).tolist()

@@ -37,6 +37,8 @@ PROBATION_S = 1.0  # and must last this long to be shown
 SAME_PLACE_IOU = 0.3  # a box that nobody claims here is of whoever was here a moment ago
 MOMENT_S = 0.6
 MOVED_IOU = 0.35
+# Furniture creeps over the threshold. Until so much of its box changes, it needs this strength.
+STIRRED, STILL_STRENGTH = 0.015, 1.4
 
 # Given the tracks on a frame, and those of them that cannot wait: for some, the joints and the
 # chance that the box holds a person.
@@ -95,7 +97,11 @@ class Tracker:
         self._score(seen, detections, doubts)
         for track in seen | followed:
             strength = _strength(track, detections.sure if doubts else None)
-            if track.number is None and strength >= 1:
+            if (
+                track.number is None
+                and strength >= 1
+                and not (doubts and strength < STILL_STRENGTH and self._is_still(frame, track))
+            ):
                 self._number_or_not(frame, track, settled, doubts)
             track.id = track.number if strength >= STAY or track in followed else None
         if doubts:
@@ -182,6 +188,11 @@ class Tracker:
             acting = detections.scores if detections.acting is None else detections.acting
             track.acting = float(acting[row])
         self.detections = copy.replace(detections, scores=scores)
+
+    def _is_still(self, frame: Frame, track: Track) -> bool:
+        background = self._silhouettes.background
+        watched = track.age_s > 0 and background.moved_s < track.first_s
+        return watched and not track.moved and background.changed_share(frame, track.box) < STIRRED
 
     def _number_or_not(self, frame: Frame, track: Track, settled: list[Box], doubts: bool) -> None:
         if track.age_s >= PROBATION_S or _cover(track.box.tolist(), settled) < DOUBLE_COVER:

@@ -25,7 +25,7 @@ def examples_of(corpus: Corpus, lines: Sequence[Timeline], datasets: Sequence[Da
     steps: list[set[int]] = [set() for _ in range(len(goals) + 1)]
     for cycle in cycles:
         steps[cycle.goal].update(cycle.actions.tolist())
-    stated = []
+    stated: list[tuple[int, int, int]] = []
     for dataset in datasets:
         if (path := dataset.root / ORDER).is_file():
             table = dataset.segment_table
