@@ -1,18 +1,16 @@
 """Trains the shipped `default`: `python -m recipes.default DATA MOVENET.tflite WORK`.
 
-DATA holds `people`, `jhmdb`, `ucf24`, `everyday` and `skeletons`. The model is WORK/default.
-It takes about 90 minutes of one core. Run it again to go on after a stop, or name the parts to
+DATA holds `people` and `skeletons`. The model is WORK/default.
+It takes about 40 minutes of one core. Run it again to go on after a stop, or name the parts to
 train after WORK. Needs the `recipes` extra.
 """
 
 import shutil
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-
-import polars as pl
 
 from foreact.actions.everyday.config import EverydayConfig
 from foreact.actions.everyday.training import train_everyday
@@ -29,29 +27,18 @@ from foreact.data.seen import data_record
 from foreact.data.splits import Split
 from foreact.detection.compact.config import DetectorConfig
 from foreact.detection.compact.detector import CompactDetector
-from foreact.detection.compact.training import train_detector
+from foreact.detection.compact.training import GRAPHS
 from foreact.learning.task import Run
 from foreact.pose.config import PoseConfig
 from foreact.pose.samples import Proposal
 from foreact.pose.training import train_pose
 from foreact.report.plots import write_training_curves
-from recipes.model_labels import label_stills
 from recipes.movenet import from_movenet
 
-DETECTOR = DetectorConfig().changed(
-    {
-        "steps": 5000,
-        "learning_rate": 1e-3,
-        "strict_share": 0,
-        "validations": 10,
-        "pyramid": True,
-        "idle_s": 1,
-    }
-)
+RUNNING = {"pyramid": True, "idle_s": 1.0}
 PROPOSAL_SCORE = 0.2
 VAL_PEOPLE, TEST_PEOPLE = ("_s08",), ("_s09", "_s10")  # of the recorded skeletons
 LONG_WEIGHT = 5  # recordings that hold several actions are drawn this much more often
-LYING_ACTIVITIES = ("01", "02", "03", "04", "05", "11")  # of UP-Fall
 
 
 @dataclass
@@ -71,27 +58,21 @@ class Recipe:
         return part
 
     @cached_property
-    def actors(self) -> tuple[Dataset, Split]:
-        dataset = Dataset(self.data / "jhmdb")
-        return dataset, dataset.split("split1", val_share=0)
-
-    @cached_property
     def people(self) -> tuple[Dataset, Split]:
         dataset = Dataset(self.data / "people")
-        return dataset, dataset.split("all", val_share=DETECTOR.val_share)
+        return dataset, dataset.split("all", val_share=PoseConfig().val_share)
 
     def detector(self) -> PartRecord:
-        folder = self.run.workdir / "stills"
-        if not (folder / "splits.csv").exists():
-            label_stills([*self._unboxed_videos()], folder, self.run.progress)
-        stills = Dataset(folder)
-        data = [self.actors, self.people, (stills, stills.split("all", val_share=0))]
-        return train_detector(data, DETECTOR, self.run, self.folder, self.start)
+        """That of `jhmdb`, run at more scales."""
+        for name in GRAPHS:
+            (self.folder / name).write_bytes(self.start.model.read(name))
+        record = self.start.record
+        return record.model_copy(update={"settings": record.settings | RUNNING})
 
     def pose(self) -> PartRecord:
         dataset, split = self.people
         train, val = (
-            load_footage(dataset, names, DETECTOR.max_side, self.run.progress)
+            load_footage(dataset, names, DetectorConfig().max_side, self.run.progress)
             for names in (split.train, split.val)
         )
         poses = read_poses(dataset, train), read_poses(dataset, val)
@@ -109,18 +90,6 @@ class Recipe:
                 train += [motion] * (1 if name.startswith("ucla") else LONG_WEIGHT)
         return train_everyday(train, val, EverydayConfig(), self.run, self.folder)
 
-    def _unboxed_videos(self) -> Iterator[tuple[Path, int, bool]]:
-        """UR Fall and UP-Fall's third trial are left out, to check the model on."""
-        films, room = self.data / "everyday/hmdb", self.data / "everyday/upfall"
-        for name, action in pl.read_csv(films / "clips.csv")["video", "action"].rows():
-            lying = action == "fall"
-            yield films / "videos" / f"{name}.mp4", 4 if lying else 2, lying
-        for path in sorted(room.glob("videos/*_trial[12]_*")):
-            yield path, 4, path.name.removeprefix("activity").startswith(LYING_ACTIVITIES)
-        dataset, split = self.actors
-        yield from ((dataset.video_path(name), 1, False) for name in split.train)
-        yield from ((path, 4, False) for path in sorted(self.data.glob("ucf24/videos/**/*.*")))
-
     def _proposals(self, photo: Footage) -> Iterator[Proposal]:
         found = CompactDetector(self.start, None, None).step(Frame(0, 0.0, photo.image(0)))
         large = sizes(found.boxes).max(1) >= PoseConfig().min_side
@@ -129,7 +98,7 @@ class Recipe:
         return (Proposal(photo, box, iou) for box, iou in zip(boxes, overlaps, strict=True))
 
 
-def main(data: Path, movenet: Path, work: Path, roles: Sequence[str]) -> None:
+def main(data: Path, movenet: Path, work: Path, *roles: str) -> None:
     recipe = Recipe(data, movenet, Run(work, progress=Bars()))
     if not recipe.folder.exists():  # parts that are not named stay as they are shipped
         shutil.copytree(shipped_model("default").folder, recipe.folder)
@@ -145,7 +114,7 @@ def main(data: Path, movenet: Path, work: Path, roles: Sequence[str]) -> None:
             record.write_text(train().model_dump_json())
         if record.exists():
             parts[role] = PartRecord.model_validate_json(record.read_text())
-    records = [data_record(*recipe.actors), data_record(*recipe.people)]
+    records = [data_record(*recipe.people)]
     inherited = recipe.start.model.manifest.all_data
     manifest = Manifest(preset="everyday", seed=0, data=records, inherited=inherited, parts=parts)
     manifest.save(recipe.folder)
@@ -153,4 +122,4 @@ def main(data: Path, movenet: Path, work: Path, roles: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:4]), roles=sys.argv[4:])  # type: ignore[call-arg]
+    main(*map(Path, sys.argv[1:4]), *sys.argv[4:])

@@ -38,8 +38,10 @@ class SteadyPredictor:
     def __init__(self, inner: Recogniser, facts: StepsFacts, procedure: Procedure | None) -> None:
         self.config, self.outputs = inner.config, inner.outputs
         self._inner, self._facts, self._procedure = inner, facts, procedure
-        self.follower = procedure and Follower(
-            procedure, facts.names, facts.calibration, 1 / facts.features.rate
+        self.follower = (
+            Follower(procedure, facts.names, facts.calibration, 1 / facts.features.rate)
+            if procedure
+            else None
         )
         none = len(facts.names.actions)
         self.decoder = self.follower.decoder if self.follower else Decoder(none, inner.step_rows)

@@ -24,11 +24,6 @@ class DetectorConfig(Settings):
     future_s: tuple[PositiveFloat, ...] = Field((1 / 6, 2 / 6, 3 / 6), min_length=1)
     canvas: int = Field(288, ge=2 * PADDING)  # the side of a training picture
     paired_share: float = Field(0.25, gt=0, le=1)  # of a batch, also shown the frame before
-    turned_share: float = Field(0.1, ge=0, le=1)  # of the photographs, laid on their side
-    pasted_share: float = Field(
-        0.25, ge=0, le=1
-    )  # likewise, given a person cut out by their joints
-    poor_share: float = Field(0.08, ge=0, le=1)  # of the pictures are each infrared, dim or blurred
     strict_share: float = Field(0.36, ge=0, le=1)  # of the steps, before the loss turns lenient
     trunk_rate_share: PositiveFloat = 0.3  # of the learning rate
     val_share: float = Field(0.04, ge=0, lt=1)  # held out when the split has no val part

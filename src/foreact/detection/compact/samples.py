@@ -17,9 +17,7 @@ from foreact.data.boxes import NO_TRACK
 from foreact.data.footage import Footage
 from foreact.detection.compact.config import GAP_RANGE_S, PADDING, STRIDE, DetectorConfig
 from foreact.detection.compact.loss import Targets
-from foreact.detection.compact.pasting import hide_part, paste_decoy, paste_person
 from foreact.detection.compact.selection import GREY
-from foreact.learning.augmentation import Exposure
 from foreact.video.pictures import resize
 
 MIN_HEIGHT = 10  # pixels; smaller people are neither taught nor held against the network
@@ -33,7 +31,6 @@ class Pool:
     videos: Sequence[Footage]
     has_actions: bool
     shows_everyone: bool  # whether whoever has no box is known not to be a person
-    cutouts: Sequence[Image] = ()  # RGBA, of its own people
 
 
 class Batch(NamedTuple):
@@ -65,9 +62,6 @@ class _Picture:
 class Sampler:
     def __init__(self, pools: Sequence[Pool], config: DetectorConfig) -> None:
         self._pools, self._config = pools, config
-        self._cutouts = [cutout for pool in pools for cutout in pool.cutouts]
-        stills = [video for pool in pools if pool.shows_everyone for video in pool.videos]
-        self._empty = [v for v in stills if len(v.times_s) == 1 and not len(v.labels.frames)]
         # A video is worth the root of its length, since its frames are much alike.
         worth = [np.sqrt([len(video.frames) for video in pool.videos]) for pool in pools]
         self._video_odds = [np.cumsum(each) / each.sum() for each in worth]
@@ -121,20 +115,20 @@ class Sampler:
         people = _people_on(video, frame, before, offsets_s)
 
         image = video.image(frame)
-        if len(video.times_s) == 1:
-            image, people = self._restaged(image, people, rng)
         x1, y1, x2, y2 = tile
         corner, room = np.array([x1, y1]), np.array([x2 - x1, y2 - y1])
         scale, shift = _placement(image, people.boxes[~people.ignore], room, pool.has_actions, rng)
         drift = rng.normal(0, [50, 15]) * (
             rng.random() < (0.25 if gap_s else 0.8)
         )  # pixels a second
-        exposure = Exposure.random(rng, self._config.poor_share)
+        colours = _colour_change(rng)
         for canvas, shown, time_s in zip(
             picture.images, (frame, before), (0, offsets_s[0]), strict=False
         ):
             source = image if shown == frame else video.image(shown)
-            canvas[y1:y2, x1:x2] = exposure(_warp(source, scale, shift + drift * time_s, room), rng)
+            canvas[y1:y2, x1:x2] = cv2.transform(
+                _warp(source, scale, shift + drift * time_s, room), colours
+            )
 
         order = [2, 1, 0, 3] if scale[0] < 0 else [0, 1, 2, 3]
         boxes = (people.boxes * np.tile(scale, 2) + np.tile(shift, 2))[:, order]
@@ -154,35 +148,6 @@ class Sampler:
             _People._make(field[taught] for field in people._replace(boxes=seen, shifts=shifts))
         )
         picture.names.append(f"{video.name} frame {frame}")
-
-    def _restaged(
-        self, image: Image, people: _People, rng: np.random.Generator
-    ) -> tuple[Image, _People]:
-        """A photograph, sometimes turned, or with someone added or half hidden."""
-        if rng.random() < self._config.turned_share:
-            for _ in range(rng.choice([1, 3])):
-                x1, y1, x2, y2 = people.boxes.T
-                boxes = np.column_stack([y1, image.shape[1] - x2, y2, image.shape[1] - x1])
-                image, people = np.rot90(image), people._replace(boxes=boxes)
-            return np.ascontiguousarray(image), people
-        if not (self._cutouts and self._empty):
-            return image, people
-        if rng.random() >= self._config.pasted_share * (1 if len(people.boxes) else 2):
-            return image, people
-        before, texture = image.copy(), self._empty[rng.integers(len(self._empty))].image(0)
-        paste_decoy(image, texture, rng)
-        box = paste_person(image, self._cutouts, rng)
-        if rng.random() < 0.2:
-            hide_part(image, box, texture, rng)
-        changed = cv2.absdiff(image, before)[..., 1] > 0
-        corners = np.hstack([people.boxes[:, :2], people.boxes[:, 2:] + 1]).clip(0).astype(int)
-        hidden = [changed[y1:y2, x1:x2].mean() > 0.4 for x1, y1, x2, y2 in corners]
-        return image, _People(
-            np.vstack([people.boxes, box_math.clip(box, *image.shape[1::-1])]),
-            np.append(people.acting, False),
-            np.append(people.ignore | np.array(hidden, bool), False),
-            np.zeros((len(hidden) + 1, *people.shifts.shape[1:])),
-        )
 
 
 def _people_on(video: Footage, frame: int, before: int, offsets_s: Floats) -> _People:
@@ -234,6 +199,14 @@ def _warp(image: Image, scale: Floats, shift: Floats, room: Floats) -> Image:
     matrix = np.column_stack([np.diag(scale), shift + (scale - 1) / 2])
     warped = cv2.warpAffine(image, matrix, (int(room[0]), int(room[1])), borderValue=(GREY,) * 3)
     return np.asarray(warped, np.uint8)
+
+
+def _colour_change(rng: np.random.Generator) -> Floats:
+    """A (3, 4) matrix that changes saturation, white balance, contrast and brightness."""
+    saturation = 0.0 if rng.random() < 0.05 else rng.uniform(0.5, 1.4)
+    mix = saturation * np.eye(3) + (1 - saturation) / 3
+    gain = rng.uniform(0.65, 1.35) * rng.uniform(0.92, 1.08, (3, 1))
+    return np.column_stack([gain * mix, (1 - gain) * 80 + rng.uniform(-25, 25)])
 
 
 def _cuts(length: int, rng: np.random.Generator) -> list[int]:

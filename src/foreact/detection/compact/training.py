@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from foreact.core.model_folder import Part, PartRecord
 from foreact.data.dataset import Dataset
 from foreact.data.footage import load_footage
-from foreact.data.keypoints import cutouts, read_poses
 from foreact.data.splits import Split
 from foreact.detection.compact.config import STRIDE, DetectorConfig
 from foreact.detection.compact.network import KEPT_CHANNELS, DetectorNetwork, Finder
@@ -46,9 +45,7 @@ def train_detector(
         footage = load_footage(
             dataset, getattr(split, part), config.max_side, run.progress, partial(split.span, part)
         )
-        shows_everyone = not (dataset.actions and taught_elsewhere)
-        poses = read_poses(dataset, footage) if part == "train" and config.pasted_share else []
-        return Pool(footage, bool(dataset.actions), shows_everyone, list(cutouts(poses)))
+        return Pool(footage, bool(dataset.actions), not (dataset.actions and taught_elsewhere))
 
     train = [pool(dataset, split, "train") for dataset, split in data]
     val = [pool(dataset, split, "val") for dataset, split in data]
