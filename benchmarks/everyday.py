@@ -136,9 +136,12 @@ def ahead(model: Model) -> None:
     known = (now != UNKNOWN) & (later != UNKNOWN)
     for title, chosen in {"all moments": known, "before a change": known & (now != later)}.items():
         truth = later[chosen]
-        print(f"Next action, {title}: {percent(said_next[chosen] == truth)}")
-        print(f"  the same again {percent(said_now[chosen] == truth)}")
-        print(f"  the commonest {percent(truth == np.bincount(later[known]).argmax())}")
+        commonest = np.full_like(later, np.bincount(later[known]).argmax())
+        print(f"Next action, {title}")
+        for name, said in {"ours": said_next, "same again": said_now, "prior": commonest}.items():
+            right = said[chosen] == truth
+            recall = 100 * np.mean([right[truth == action].mean() for action in set(truth)])
+            print(f"  {name}: {percent(right)}, mean recall {recall:.1f}")
     print(f"A rise from a seat is foreseen by a median {_rise_leads_s(now, said_next):.1f} s")
 
 

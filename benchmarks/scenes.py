@@ -17,9 +17,8 @@ from benchmarks.identities import SCENES, People, read_scene
 from benchmarks.timing import real_data
 from foreact import Event, Line, Result, Stream, Zone
 from foreact.core.arrays import Floats
-from foreact.core.boxes import centres, feet, iou_matrix
+from foreact.core.boxes import centres, feet, iou_matrix, within_spread
 from foreact.core.frame import Frame
-from foreact.evaluation.forecasts import within_spread
 from foreact.events import zones as zone_events
 from foreact.motion.forecaster import Forecast
 from foreact.tracking.track import Track

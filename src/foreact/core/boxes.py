@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foreact.core.arrays import Floats, Ints
+from foreact.core.arrays import Bools, Floats, Ints
 
 
 def sizes(boxes: Floats) -> Floats:
@@ -61,3 +61,7 @@ def suppress(overlaps: Floats, scores: Floats, threshold: float) -> Ints:
             kept.append(index)
             dropped |= clashes[index]
     return np.array(kept, np.int64)
+
+
+def within_spread(futures: Floats, spreads: Floats, true: Floats) -> Bools:
+    return np.asarray(np.square((centres(true) - centres(futures)) / spreads).sum(-1) <= 1)

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from foreact.core.arrays import Bools, Floats
-from foreact.core.boxes import centres
+from foreact.core.arrays import Floats
+from foreact.core.boxes import within_spread
 from foreact.core.errors import DataError
 from foreact.data.dataset import Dataset
 from foreact.data.splits import Split
@@ -134,10 +134,6 @@ def constant_velocity(windows: Windows) -> Floats:
 def squared_errors(futures: Floats, true: Floats) -> Floats:
     """(W, F) in square pixels, averaged over the four corner coordinates."""
     return np.asarray(np.square(futures - true).mean(-1))
-
-
-def within_spread(futures: Floats, spreads: Floats, true: Floats) -> Bools:
-    return np.asarray(np.square((centres(true) - centres(futures)) / spreads).sum(-1) <= 1)
 
 
 def _mse(errors: Sequence[Floats], cut: Sequence[Windows], reach_s: float) -> dict[str, Any]:

@@ -12,10 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from foreact.core.arrays import Floats
-from foreact.core.boxes import centres, sizes
+from foreact.core.boxes import centres, sizes, within_spread
 from foreact.core.frame import Frame
 from foreact.core.ground import Ground
-from foreact.evaluation.forecasts import within_spread
 from foreact.motion.forecaster import Forecast, Forecaster
 from foreact.tracking.ground import Perspective
 from foreact.tracking.history import histories_of, interpolate

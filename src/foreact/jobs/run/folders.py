@@ -150,7 +150,8 @@ def _classify_files(folder: Path, *, has_events: bool) -> tuple[list[Path], list
     written = record.files
     if not trusted:
         names = (*STREAMED_FILES, *REPORT_FILES)
-        written = dict.fromkeys(name for name in names if name != EVENTS or record.zones)
+        had_events = record.zones or EVENTS in record.files
+        written = dict.fromkeys(name for name in names if name != EVENTS or had_events)
     parts = folder / PAGE_PARTS
     if parts.is_symlink() or parts.is_file():
         raise InTheWayError(f"{parts}: already exists. Move it, or choose another --out.")
