@@ -8,6 +8,8 @@ import pytest
 from hypothesis import settings
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+if "PYTEST_XDIST_WORKER" in os.environ:  # the other worker has the other core
+    os.environ["OMP_NUM_THREADS"] = "1"
 
 # Under `nohup` or in the background these are ignored, which commands under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)

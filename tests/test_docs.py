@@ -18,7 +18,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 BLOCK = re.compile(r"^(<!-- needs [^>]* -->\n)?```(\w*)\n(.*?)^```$", re.M | re.S)
 # Other tests have stand-ins for cameras, viewers and clusters, and run the demo in full.
-ELSEWHERE = re.compile(r"foreact run 0|://|--serve|--cluster|cuda|foreact demo")
+ELSEWHERE = re.compile(r"foreact run 0|://|--serve|--cluster|cuda|foreact demo|foreact watch")
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 

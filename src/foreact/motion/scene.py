@@ -106,7 +106,8 @@ class SceneForecaster:
         ends = np.array([interpolate(paths[key][:, 0], paths[key][:, 1:], span_s) for key in keys])
         real = centres(ends[:, 1] - ends[:, 0]) / _sides(ends[:, 0]) / self._lead_s
         now = np.array([paths[key][-1, 1:] for key in keys])
-        held = within_spread(*(part[rows, self._lead] for part in lesson.said), now)
+        boxes, spreads = (part[rows, self._lead] for part in lesson.said)
+        held = within_spread(boxes, spreads, now)
         widening = self._widening * math.exp(WIDENING_RATE * (COVERAGE - held).sum())
         self._widening = min(max(widening, 1), WIDEST)
         misses = real - lesson.velocities[rows]

@@ -1,5 +1,6 @@
 """Training crops: people turned, cut off and loosely boxed, and a detector's own boxes."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from foreact.video.pictures import resize
 
 SHAPE_ODDS = dict(zip((*LARGE, *SMALL), (0.36, 0.23, 0.23, 0.13, 0.05), strict=True))
 PROPOSAL_SHARE = 0.28
+MAX_TRIES = 200
 LYING_SHARE, CUT_OFF_SHARE, HIDDEN_SHARE, COARSE_SHARE = 0.3, 0.25, 0.2, 0.15
 _ELLIPSE = 0.5 + 0.5 * np.array([[np.cos(a), np.sin(a)] for a in np.arange(12) * np.pi / 6])
 
@@ -70,7 +72,9 @@ class Sampler:
         for _ in range(self._config.schedule.batch):
             proposed = bool(self._proposals) and rng.random() < PROPOSAL_SHARE
             pool: Sequence[LabelledPose | Proposal] = self._proposals if proposed else self._poses
-            while True:
+            for tries in itertools.count():
+                if tries == MAX_TRIES:  # few proposals may hold none of this shape
+                    pool = self._poses
                 subject = pool[rng.integers(len(pool))]
                 if shape in LARGE and sizes(subject.box).max() < 0.7 * SMALL_BELOW:
                     continue

@@ -117,7 +117,7 @@ def _by_class(evaluation: Evaluation) -> Grid:
         columns, main = {}, evaluation.scores.get("main")
         for label, name in short_names(evaluation.models).items():
             if own := evaluation.models[label].scores.get("per_class"):
-                key = main if main in own else next(iter(own))
+                key = main if main and main in own else next(iter(own))
                 columns[f"{name}: {measure(key).title}"] = own[key]
     counts = _class_counts(next(iter(evaluation.models.values()), evaluation))
     return grid({"Count": counts, **columns}) if columns else Grid([], {})

@@ -89,7 +89,7 @@ def write_summary(folder: Path, sources: Mapping[str, Source], notes: Sequence[s
     )
 
 
-def _rows(name: str, source: Source) -> Iterator[list[str | float]]:
+def _rows(name: str, source: Source) -> Iterator[Sequence[object]]:
     hours = sorted(source.hours, key=lambda hour: (isinstance(hour, int), _hours(hour)))
     yield from ([name, TOTAL, *key, value] for key, value in sorted(source.total().items()))
     for hour in hours:

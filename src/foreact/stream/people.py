@@ -155,7 +155,7 @@ def _action(classes: Sequence[str], chances: Floats, sure: float) -> Action:
 def _rests(intent: Intent) -> float:
     """From 0 to 1, as it becomes likely that they will sit or lie. A doubt slows no walker."""
     chance = sum(guess.score for guess in intent.next or () if guess.name in ("sit", "lie"))
-    return float(np.interp(chance, (0.4, 0.8), (0, 1)))
+    return float(np.interp(chance, (0.5, 0.8), (0, 1)))
 
 
 def _doing(action: Action, intent: Intent) -> set[str | None]:

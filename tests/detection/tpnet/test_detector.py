@@ -68,6 +68,8 @@ def test_the_saved_predictions_score_as_the_model_did(blocks, report):
 
     assert {"curves", "baselines", "frame_map@0.5", "person_ap@0.5"} < set(again)
     assert again.pop("provenance")["labels_checksum"] == scores["provenance"]["labels_checksum"]
+    intervals = again.pop("intervals")  # the table does not say which actions were shown
+    assert intervals == {k: v for k, v in scores["intervals"].items() if not k.startswith("shown")}
     assert again == {key: scores[key] for key in again}
     assert (out / "index.html").is_file()
 
@@ -92,7 +94,8 @@ def test_neither_later_frames_nor_asking_for_tubes_change_a_result(model, tmp_pa
     def watched(images, asking):
         stream, lines = foreact.Stream(folder, keep_tubes=True), []
         for index, image in enumerate(images):
-            lines.append(stream.step(image, index / 30).to_json())
+            line = stream.step(image, index / 30).to_json()
+            lines.append((line, stream.detections.boxes.tolist()))  # also those too weak to show
             if asking:
                 best = stream.tubes(trimmed=True, ahead_s=[0.1, 0.2])[0]
                 assert (best.start, best.stop, len(best.future)) == (0, index + 1, 2)

@@ -25,7 +25,7 @@ def cases_of(predictions: Predictions, truth: Truth, iou: float) -> list[Case]:
         return [_of_people(truth, v, *pair, iou) for v, pair in enumerate(zip(*pairs, strict=True))]
     trues = _by_video(truth.tubes or truth.actions, videos)
     guesses = _by_video(truth.scored(predictions.final), videos)
-    cases = []
+    cases: list[Case] = []
     for video, (true, ours) in enumerate(zip(trues, guesses, strict=True)):
         if truth.tubes and true:
             cases += _of_tubes(truth, true, ours, iou)
