@@ -27,7 +27,7 @@ from foreact.tracking.tracker import Tracker
 
 FUTURE_STEP_S = 0.25
 SURE_ACTION = 0.5
-SURE_EVERYDAY = 0.4  # its network has a class for "something else", and neighbours share a chance
+SURE_EVERYDAY = {"stand": 0.4, "walk": 0.4}  # a slow walker's chance is shared between them
 _QUARTERS = np.array([[-1, 0], [1, 0], [0, -1], [0, 1]]) / 4  # from a centre, in box sizes
 _DECIMALS = np.array([10, 10, 100])  # to which a joint is rounded
 
@@ -131,7 +131,7 @@ class People:
         if self._falls and (everyday := self._parts.everyday):
             postures = scores if everyday is recogniser else everyday.step(frame, tracks)
             events = self._falls.step(frame, tracks, postures)
-        sure = SURE_EVERYDAY if recogniser is self._parts.everyday else SURE_ACTION
+        sure = SURE_EVERYDAY if recogniser is self._parts.everyday else {}
         return [_action(self._classes, scores.shown[row], sure) for row in rows], intents, events
 
 
@@ -145,10 +145,12 @@ def _joins_reflection(detections: Detections, scene: Scene, scale: Floats) -> Bo
     return reaches & (holds & ~reaches & (scores > scores[:, None])).any(1)
 
 
-def _action(classes: Sequence[str], chances: Floats, sure: float) -> Action:
+def _action(classes: Sequence[str], chances: Floats, sure: dict[str, float]) -> Action:
     best = int(chances.argmax())
     return (
-        (classes[best], round(float(chances[best]), 3)) if chances[best] >= sure else (None, None)
+        (classes[best], round(float(chances[best]), 3))
+        if chances[best] >= sure.get(classes[best], SURE_ACTION)
+        else (None, None)
     )
 
 
