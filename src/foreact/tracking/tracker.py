@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 import numpy as np
 
 from foreact.core.arrays import Floats
-from foreact.core.boxes import iou, iou_matrix
+from foreact.core.boxes import iou, iou_matrix, sizes
 from foreact.core.detections import Detections
 from foreact.core.frame import Frame
 from foreact.core.results import Box
@@ -36,6 +36,8 @@ DOUBLE_COVER = 0.25  # a new box this far inside others' may be a double of them
 PROBATION_S = 1.0  # and must last this long to be shown
 SAME_PLACE_IOU = 0.3  # a box that nobody claims here is of whoever was here a moment ago
 MOMENT_S = 0.6
+# Among so many, an upright person who is lost is mostly hidden, and the box there is another's.
+CROWD, LOW_SHAPE = 4, 0.7  # the last is a width in heights
 MOVED_IOU = 0.35
 # Furniture creeps over the threshold. Until so much of its box changes, it needs this strength.
 STIRRED, STILL_STRENGTH = 0.015, 1.4
@@ -146,6 +148,8 @@ class Tracker:
     ) -> dict[Track, Floats]:
         """Adds to `seen` those whose shape changed too fast, and finds the rest by their pixels."""
         recent = [t for t in tracks if t.id or _just_lost(t, frame.time_s)]
+        if sum(track.number is not None for track in tracks) >= CROWD:
+            recent = [track for track in recent if np.greater(*sizes(track.box) * [1, LOW_SHAPE])]
         for track in (track for track in recent if track not in seen):
             claimed = {sighting.row for other, sighting in seen.items() if other.number}
             free = [s for s in sightings if s.row not in claimed and s.strength >= START]
