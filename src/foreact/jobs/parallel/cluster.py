@@ -77,6 +77,10 @@ def connected(address: str, workers: int | None) -> Iterator[None]:
     """Joins the cluster at `address`, or starts a local Ray that nothing outside can reach."""
     with ExitStack() as stack:
         stack.enter_context(_overriding(os.environ, "RAY_USAGE_STATS_ENABLED", "0"))
+        # Under `uv run`, Ray would copy the current folder to each worker and install it there.
+        stack.enter_context(
+            _overriding(vars(ray_constants), "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False)
+        )
         if address.rpartition(":")[0] in ("127.0.0.1", "localhost") or address == LOCAL:
             stack.enter_context(_on_loopback())
         on_sigterm = signal.getsignal(signal.SIGTERM)
