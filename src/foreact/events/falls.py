@@ -75,9 +75,6 @@ class FallMonitor:
         """The ids of those who have fallen and are not up, also while they are out of sight."""
         return [who for who, person in self._people.items() if person.fell_s is not None]
 
-    def is_down(self, track: Track) -> bool:
-        return track.id in self._people and self._people[track.id].fell_s is not None
-
     def step(self, frame: Frame, tracks: Sequence[Track], scores: ActionScores) -> list[Event]:
         time_s, shown = frame.time_s, {track.id for track in tracks}
         happened: list[tuple[EventKind | None, int]] = []

@@ -1,4 +1,4 @@
-"""Random changes of light and of camera, for every network that learns from pictures."""
+"""Random changes of light and of camera, for training pictures."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -14,7 +14,7 @@ GRAIN_SHIFT = 64
 
 @dataclass(frozen=True, eq=False)
 class Exposure:
-    """One camera in one light. A video's frames share one."""
+    """One camera in one light."""
 
     colours: Floats  # (3, 4) saturation, white balance, contrast and brightness
     blur: tuple[int, int]

@@ -186,10 +186,11 @@ class Tracker:
 
     def _score(self, seen: Mapping[Track, Sighting], detections: Detections, doubts: bool) -> None:
         scores = detections.scores.astype(float)
-        for track, (*_, row, _, _, _) in seen.items():
+        acting = detections.scores if detections.acting is None else detections.acting
+        for track, sighting in seen.items():
+            row = sighting.row
             score = float(scores[row])
             scores[row] = track.score = _weighed(score, track) if doubts else score
-            acting = detections.scores if detections.acting is None else detections.acting
             track.acting = float(acting[row])
         self.detections = copy.replace(detections, scores=scores)
 
